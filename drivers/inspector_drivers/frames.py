@@ -1,0 +1,47 @@
+"""A frame, and what gives frames."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+MAX_PIXELS = 128_000_000
+MAX_SIDE = 32_000
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What came of one trigger."""
+
+    number: int
+    """The trigger count, from 0. It skips the frames that were dropped because we were behind."""
+    captured_ns: int
+    """The time of exposure, since 1970."""
+    source: str
+    pixels: NDArray[Any] | None
+    """Grey, RGB or RGBA; None where the camera lost the frame."""
+    white_level: int | None = None
+    """The pixel format's largest value, where the source knows it."""
+    part: str | None = None
+    problem: str | None = None
+    """Why there are no pixels."""
+    unreadable: bool = False
+    """Whether that is a fault of a stored file, and not something that happened at the line."""
+
+
+class CameraError(Exception):
+    """The camera cannot be used as configured."""
+
+
+class Camera(Protocol):
+    """A source of frames, used by one thread."""
+
+    simulated: bool
+
+    def grab(self, timeout_s: float) -> Frame | None:
+        """Return the next frame, or None if there is none in time.
+
+        The pixels stay valid until the next call. Raises EOFError once a finite source has ended.
+        """
+
+    def close(self) -> None: ...

@@ -1,0 +1,28 @@
+"""The `inspector` command."""
+
+import os
+import signal
+import sys
+
+from inspector.errors import UsageError
+
+
+def main() -> None:
+    # Each is read when its library is imported.
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(128_000_000))
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    from inspector.cli.app import app
+
+    try:
+        app(prog_name="inspector")
+    except Exception as error:
+        from inspector_drivers.frames import CameraError
+        from inspector_models.store import ModelError
+
+        if not isinstance(error, UsageError | ModelError | CameraError | OSError):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,50 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class ProductName(StrEnum):
+    GRANULAR = "granular"
+
+
+class Polarity(StrEnum):
+    BRIGHT = "bright"
+    DARK = "dark"
+
+
+class Diameter(StrEnum):
+    AREA = "area"
+    FERET = "feret"
+
+
+class Method(StrEnum):
+    DEFAULT = "default"
+    PAPER = "paper"
+
+
+Product = Annotated[
+    ProductName, Argument(case_sensitive=False, metavar="PRODUCT", help="granular or slab.")
+]
+Paths = Annotated[list[Path], Argument(metavar="PATH...", help="Images, folders or recordings.")]
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="A folder for each class, labelled recordings, or a CSV.")
+]
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder that `train` wrote.")]
+LineFile = Annotated[Path, Argument(metavar="LINE.toml", help="The line file; `init` prints one.")]
+Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Seconds = Annotated[float | None, Option(min=0, help="Stop after this long.")]
+Particles = Annotated[
+    Polarity | None, Option(case_sensitive=False, help="Against the background. Found if left out.")
+]
+Threshold = Annotated[
+    int | None, Option(help="A fixed grey level, 0 to 255 at any bit depth. Found if left out.")
+]
+UmPerPx = Annotated[float | None, Option(help="The scale, for sizes in µm.")]
+FeatureSets = Annotated[
+    list[str] | None, Option("--features", metavar="SET", help="A feature set; repeatable.")
+]

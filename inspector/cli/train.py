@@ -1,0 +1,92 @@
+"""`inspector train`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from inspector.cli import console, scores
+from inspector.errors import UsageError
+from inspector.grading import training
+from inspector.grading.dataset import DEFAULT_GRADE, read_data
+from inspector.grading.evaluation import Outcome
+from inspector.products.base import Product
+from inspector.products.catalogue import make_product
+from inspector.reports.model_report import cautions, model_report
+from inspector_drivers.shots import printable
+from inspector_models import store
+
+_REPORT = "report.html"
+
+
+def train(
+    product: Product,
+    data: Path,
+    out: Path,
+    method: str,
+    grades: Sequence[str],
+    seed: int,
+    overwrite: bool,
+    as_json: bool,
+    earlier: store.Model | None = None,
+) -> None:
+    store.refuse_overwrite(out, overwrite)
+    grades, runner = list(dict.fromkeys(grades)) or [DEFAULT_GRADE], console.ConsoleRunner()
+    samples = read_data(data, grades)
+    done = training.train(
+        product, samples, grades, runner, method=method, seed=seed, earlier=earlier
+    )
+    shots = [sample.shot for sample in done.samples]
+    outcomes = [
+        Outcome(
+            each.grade, shots, each.labels, np.exp(each.log_probabilities), each.grade.validation
+        )
+        for each in done.grades
+    ]
+    grouped = any(sample.group for sample in samples)
+    report = model_report(
+        f"Training of {printable(Path(out.resolve().name))}",
+        "Every score is cross-validated by group: each frame was judged by a model that had not "
+        "seen its group.",
+        outcomes,
+        done.model.settings["white_level"],
+        grouped,
+    )
+    model_id = store.save(done.model, out, overwrite=overwrite, extras={_REPORT: report.encode()})
+    if as_json:
+        place = {"path": printable(out), "report": printable(out / _REPORT)}
+        console.print_json(
+            {"model": model_id, "cross_validated": True} | place | scores.as_record(outcomes)
+        )
+    for outcome in outcomes:
+        if not as_json:
+            scores.print_scores(outcome, "cross-validated accuracy")
+        for caution in cautions(outcome, grouped):
+            runner.note(caution)
+    if not as_json:
+        console.out.print(
+            console.plain(f"Saved model {model_id}. Report: {printable(out / _REPORT)}")
+        )
+    runner.finish()
+
+
+def extend(
+    product_name: str,
+    model: Path,
+    feature_sets: Sequence[str],
+    data: Path,
+    out: Path,
+    seed: int,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    earlier = store.load(model)
+    if earlier.product != product_name:
+        raise UsageError(f"{model} is a model for {earlier.product}, not {product_name}")
+    old = earlier.settings["feature_sets"]
+    new = [name for text in feature_sets for name in text.split(",") if name not in old]
+    if not new:
+        raise UsageError(f"--extend needs --features with a set besides {', '.join(old)}")
+    product = make_product(product_name, earlier.settings | {"feature_sets": [*old, *new]})
+    grades = [grade.name for grade in earlier.grades]
+    train(product, data, out, earlier.grades[0].method, grades, seed, overwrite, as_json, earlier)

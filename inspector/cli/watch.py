@@ -1,0 +1,70 @@
+"""`inspector watch`."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+
+from inspector.cli import console, wording
+from inspector.stream.subscriber import Follower, Json
+
+_SILENCE_S = 3.0
+_DECISION_PERIOD_S = 0.5
+
+
+class Printer:
+    """Prints messages. For people, a live stream's decisions are thinned to two a second."""
+
+    def __init__(self, as_json: bool, live: bool) -> None:
+        self._as_json, self._live = as_json, live
+        self._health = wording.HealthChanges()
+        self._next_decision = 0.0
+
+    def __call__(self, message: Json) -> None:
+        if self._as_json:
+            console.print_json(message, flush=self._live)
+        elif (line := self._line(message)) is not None:
+            console.out.print(line)
+
+    def _line(self, message: Json) -> object:
+        if message["topic"] == "decision":
+            if not self._live:
+                return wording.verdict(f"{message['frame']} {message['source']}", message)
+            if time.monotonic() < self._next_decision:
+                return None
+            self._next_decision = time.monotonic() + _DECISION_PERIOD_S
+            return wording.verdict(f"frame {message['frame']:<12}", message)
+        words: dict[str, Callable[[Json], object]] = {
+            "summary": wording.summary,
+            "health": self._health,
+            "gap": wording.gap,
+        }
+        return words[message["topic"]](message) if message["topic"] in words else None
+
+
+def watch(
+    endpoint: str,
+    topics: Sequence[str] | None,
+    from_start: bool,
+    count: int | None,
+    seconds: float | None,
+    as_json: bool,
+    going: Callable[[], bool] = lambda: True,
+) -> None:
+    endpoint = endpoint if "://" in endpoint else f"tcp://{endpoint}"
+    show, left = Printer(as_json, live=True), count or math.inf
+    heard = time.monotonic()
+    end = math.inf if seconds is None else heard + seconds
+    with closing(Follower(endpoint, topics, from_start)) as follower, suppress(KeyboardInterrupt):
+        while time.monotonic() < end and going():
+            if follower.socket.poll(100):
+                heard = time.monotonic()
+            elif time.monotonic() > heard + _SILENCE_S:
+                console.err.print(
+                    console.plain(f"Nothing comes from {endpoint}; waiting."), style="yellow"
+                )
+                heard = math.inf
+            for message in follower.receive(0):
+                show(message)
+                if not (left := left - 1):
+                    return

@@ -1,0 +1,65 @@
+"""Messages as lines for people."""
+
+from typing import Any
+
+from rich.text import Text
+
+from inspector.cli.console import plain
+
+Json = dict[str, Any]
+_STYLES = {"ok": "", "unsure": "yellow", "no_product": "dim"}
+
+
+def _grades(message: Json) -> str:
+    parts = []
+    for name, grade in message["grades"].items():
+        if probabilities := grade["probabilities"]:
+            best = max(probabilities, key=probabilities.get)
+            prefix = f"{name} " if len(message["grades"]) > 1 else ""
+            parts.append(
+                f"{prefix}{best}{'' if grade['class'] else '?'} ({probabilities[best]:.0%})"
+            )
+    return ", ".join(parts)
+
+
+def sizes(size: Json) -> str:
+    unit = "µm" if size["unit"] == "um" else "px"
+    return f"D10/50/90 {size['d10']:.4g} / {size['d50']:.4g} / {size['d90']:.4g} {unit}"
+
+
+def verdict(name: str, message: Json, *more: str) -> Text:
+    status, reason = message["status"], message["reason"]
+    why = reason["text"] if reason and reason["code"] != "too_close" else ""
+    details = "  ".join(filter(None, (_grades(message), *more, why)))
+    style = _STYLES.get(status, "red")
+    return Text.assemble(f"{plain(name)}  ", (f"{plain(status):10}", style), f" {plain(details)}")
+
+
+def summary(message: Json) -> Text:
+    name = f"window {message['first_frame']}–{message['last_frame']}"
+    line = verdict(f"{name:18}", message, sizes(message["size"]) if message["size"] else "")
+    line.stylize("bold", 0, len(name))
+    return line
+
+
+def gap(message: Json) -> Text:
+    span = "onwards, if any" if message["last"] is None else f"to {message['last']}"
+    cause = "the line restarted" if message["cause"] == "restart" else "they are no longer kept"
+    return Text(plain(f"missed {message['of']} {message['first']} {span}: {cause}"), "yellow")
+
+
+class HealthChanges:
+    """Words a health message only where it differs from the one before."""
+
+    def __init__(self) -> None:
+        self._last: object = None
+
+    def __call__(self, message: Json) -> Text | None:
+        now = (message["run"], message["state"], [alarm["code"] for alarm in message["alarms"]])
+        changed, self._last = now != self._last, now
+        if not changed:
+            return None
+        simulated = " (simulated)" if message["simulated"] else ""
+        texts = [f"{message['line']}{simulated} is {message['state']}"]
+        texts += [alarm["text"] for alarm in message["alarms"]]
+        return Text(plain(". ".join(texts)), "red" if message["alarms"] else "bold")

@@ -1,0 +1,105 @@
+"""Labelled frames: class folders, or a CSV."""
+
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspector.errors import UsageError
+from inspector.grading.labels_csv import clean, read_rows
+from inspector_drivers.images import is_hidden, natural_key
+from inspector_drivers.shots import Shot, find_sources, list_shots, printable
+from inspector_models.grade import scale_of
+
+DEFAULT_GRADE = "label"
+MAX_CLASSES = 100
+
+
+@dataclass(frozen=True)
+class Sample:
+    shot: Shot
+    labels: tuple[str, ...]
+    """One for each grade."""
+    group: str | None
+    """None where the data names no group; the file then stands alone."""
+
+
+def class_key(label: str) -> Hashable:
+    """Return what spellings of one class share: `Fine` and `fine`, or `0.30` and `0,3`."""
+    number = scale_of([label]) if "_" not in label and "e" not in label.lower() else None
+    return number[0] if number else " ".join(label.casefold().split())
+
+
+def classes_of(labels: Sequence[str]) -> list[str]:
+    """Return each class in its commonest spelling, in the order of their numbers or names."""
+    spellings: dict[Hashable, str] = {}
+    for label, _ in Counter(labels).most_common():
+        spellings.setdefault(class_key(label), label)
+    classes = sorted(spellings.values(), key=natural_key)
+    scale = scale_of(classes)
+    return [name for _, name in sorted(zip(scale, classes, strict=True))] if scale else classes
+
+
+def read_data(data: Path, grades: Sequence[str]) -> list[Sample]:
+    if not data.exists():
+        raise UsageError(f"{data}: there is no such file or folder")
+    samples = list(_from_folder(data, grades) if data.is_dir() else _from_csv(data, grades))
+    if not samples:
+        raise UsageError(f"{data} has no labelled images; give a folder for each class, or a CSV")
+    return samples
+
+
+def _listed_path(table: Path, cell: str) -> Path:
+    return Path(os.path.normpath(table.parent / cell.replace("\\", "/")))
+
+
+def _from_csv(table: Path, grades: Sequence[str]) -> Iterator[Sample]:
+    seen: dict[Path, tuple[int, list[Hashable]]] = {}
+    for line, row in read_rows(table, ["file", *grades]):
+        for column in ("file", *grades):
+            if not row[column.casefold()]:
+                raise UsageError(f"{table}, line {line}: '{column}' is empty")
+        path, labels = _listed_path(table, row["file"]), tuple(row[g.casefold()] for g in grades)
+        keys = [class_key(label) for label in labels]
+        first, first_keys = seen.setdefault(path, (line, keys))
+        if keys != first_keys:
+            raise UsageError(f"{table}, lines {first} and {line}: two labels for {row['file']}")
+        if first == line:
+            group = row.get("group", "").casefold() or None
+            yield from (Sample(shot, labels, group) for shot in list_shots([path]))
+
+
+def _from_folder(folder: Path, grades: Sequence[str]) -> Iterator[Sample]:
+    entries = sorted(
+        (p for p in folder.iterdir() if not is_hidden(p.name)), key=lambda p: natural_key(p.name)
+    )
+    manifest = next((path for path in entries if path.name.lower() == "manifest.csv"), None)
+    classes = {path: files for path in entries if path.is_dir() and (files := find_sources(path))}
+    if manifest and (len(grades) > 1 or not classes or _has_column(manifest, grades)):
+        yield from _from_csv(manifest, grades)
+        return
+    if len(grades) > 1:
+        raise UsageError(
+            f"class folders give one grade; for {len(grades)}, list the images in a CSV"
+        )
+    groups = _manifest_groups(manifest) if manifest else {}
+    for path, files in classes.items():
+        label = clean(printable(Path(path.name)))
+        for shot in list_shots(files):
+            yield Sample(shot, (label,), groups.get(os.path.normpath(shot.path).casefold()))
+
+
+def _has_column(manifest: Path, grades: Sequence[str]) -> bool:
+    """Say whether a grade other than the folders' own is asked of the manifest."""
+    if grades[0] == DEFAULT_GRADE:
+        return False
+    return any(grades[0].casefold() in row for _, row in read_rows(manifest, ["file"]))
+
+
+def _manifest_groups(manifest: Path) -> dict[str, str]:
+    return {
+        str(_listed_path(manifest, row["file"])).casefold(): row["group"].casefold()
+        for _, row in read_rows(manifest, ["file"])
+        if row.get("group")
+    }

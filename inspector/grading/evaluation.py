@@ -1,0 +1,92 @@
+"""Score a model on labelled frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from inspector.errors import UsageError
+from inspector.grading.dataset import Sample, class_key
+from inspector.grading.grader import Grader, Judgement
+from inspector.grading.runner import Runner
+from inspector_drivers.shots import Shot, printable
+from inspector_models.grade import Grade
+from inspector_models.jit import Array
+from inspector_models.metrics import summarise
+
+NOT_AN_IMAGE = {"unreadable", "pixel_format", "too_large", "too_intricate", "not_colour"}
+"""The reasons that are a failure of the input, and not a finding about it."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One grade's results on a set of frames."""
+
+    grade: Grade
+    shots: Sequence[Shot]
+    labels: Array
+    probabilities: Array
+    scores: dict[str, Any]
+
+
+def failure(judgement: Judgement) -> str | None:
+    reason = judgement.reason
+    return reason.text if reason and reason.code in NOT_AN_IMAGE else None
+
+
+def _judge(grader: Grader, shot: Shot) -> Judgement:
+    judgement = grader.judge(shot.read(0))
+    judgement.measurement = None
+    judgement.evidence = [each._replace(vector=np.empty(0)) for each in judgement.evidence]
+    return judgement
+
+
+def evaluate(grader: Grader, samples: Sequence[Sample], runner: Runner) -> list[Outcome]:
+    grades = grader.model.grades
+    labels = np.array(
+        [_numbers(grade, [s.labels[i] for s in samples]) for i, grade in enumerate(grades)]
+    )
+    shots = [sample.shot for sample in samples]
+    judged = {}
+    for index, judgement in enumerate(
+        runner.map(partial(_judge, grader), shots, "Grading", len(shots))
+    ):
+        if problem := failure(judgement):
+            runner.failed(printable(shots[index].path), problem)
+        elif judgement.status != "missed":
+            judged[index] = judgement
+    if not judged:
+        raise UsageError("none of the images can be read")
+    shots, judgements = [shots[index] for index in judged], list(judged.values())
+    return [
+        _outcome(grade, index, shots, labels[index, list(judged)], judgements)
+        for index, grade in enumerate(grades)
+    ]
+
+
+def _numbers(grade: Grade, labels: Sequence[str]) -> list[int]:
+    numbers = {class_key(name): number for number, name in enumerate(grade.classes)}
+    for label in dict.fromkeys(labels):
+        if class_key(label) not in numbers:
+            raise UsageError(f"the model has no class '{label}'; it has {', '.join(grade.classes)}")
+    return [numbers[class_key(label)] for label in labels]
+
+
+def _outcome(
+    grade: Grade, index: int, shots: Sequence[Shot], labels: Array, judgements: Sequence[Judgement]
+) -> Outcome:
+    probabilities = np.zeros((len(labels), len(grade.classes)))
+    right = np.zeros(len(grade.classifier.channels))
+    for row, judgement in enumerate(judgements):
+        if judgement.evidence:
+            probabilities[row] = np.exp(judgement.evidence[index].log_probabilities)
+            right += judgement.evidence[index].votes.argmax(axis=1) == labels[row]
+    statuses = [judgement.grades[grade.name].status for judgement in judgements]
+    names = [channel.sensor.name for channel in grade.classifier.channels]
+    scores = summarise(probabilities, labels, np.array(statuses) == "ok") | {
+        "statuses": {status: statuses.count(status) for status in dict.fromkeys(statuses)},
+        "table_accuracies": dict(zip(names, (right / len(labels)).tolist(), strict=True)),
+    }
+    return Outcome(grade, shots, labels, probabilities, scores)

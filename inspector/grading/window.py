@@ -1,0 +1,83 @@
+"""Pool the frames of a window into one verdict."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from inspector.grading.grader import Grader, Judgement
+from inspector.stream.messages import Reason, Status
+from inspector_models.classifier import normalise
+from inspector_models.grade import Evidence
+from inspector_models.jit import Array
+
+_SHARED_ERROR = 0.1  # What all frames of a window get wrong together, such as the model itself.
+_LEAST_PROBABILITY = 1e-4
+_MOST_UNFAMILIAR, _MOST_BAD, _LEAST_GRADED = 0.25, 0.5, 0.25
+
+_CHANGING = Reason(code="changing", text="The product changed within the window")
+
+
+def independent_frames(log_probabilities: Array) -> float:
+    """Return how many independent frames a run of frames is worth: at most ten."""
+    count = len(log_probabilities)
+    deviations = log_probabilities - log_probabilities.mean(axis=0)
+    variance = float(np.sum(deviations**2))
+    if variance < 1e-12:
+        return 1.0
+    correlation = max(float(np.sum(deviations[1:] * deviations[:-1])) / variance, 0.0)
+    uncorrelated = max(count * (1 - correlation) / (1 + correlation), 1.0)
+    return uncorrelated / (1 + (uncorrelated - 1) * _SHARED_ERROR)
+
+
+def _pool(frames: Sequence[Evidence]) -> Evidence:
+    logs = np.array([each.log_probabilities for each in frames])
+    pooled = normalise(logs.mean(axis=0) * independent_frames(logs))
+    weights = np.array([each.frames for each in frames])
+    shares = weights / weights.sum()
+    return Evidence(
+        normalise(np.logaddexp(pooled, np.log(_LEAST_PROBABILITY))),
+        np.mean([each.votes for each in frames], axis=0),
+        shares @ np.array([each.vector for each in frames]),
+        float(weights.sum()),
+    )
+
+
+def _changed(frames: Sequence[Evidence]) -> bool:
+    """Say whether the frames are of two products, whose mean may look like a third."""
+    logs = np.array([each.log_probabilities for each in frames])
+    best = logs.mean(axis=0).argmax()
+    if np.exp(logs).mean(axis=0).argmax() != best:
+        return True
+    third = len(logs) // 3
+    ends = [
+        normalise(part.mean(axis=0) * independent_frames(part))
+        for part in (logs[:third], logs[-third:])
+        if third > 2
+    ]
+    return any(end[best] < np.log(0.01) for end in ends)
+
+
+def _commonest(judgements: Sequence[Judgement]) -> tuple[Status, Reason]:
+    doubts = [(each.status, each.reason) for each in judgements if each.reason]
+    code = Counter(reason.code for _, reason in doubts).most_common(1)[0][0]
+    return next(doubt for doubt in reversed(doubts) if doubt[1].code == code)
+
+
+def pool(
+    grader: Grader, judgements: Sequence[Judgement], doubt: tuple[Status, Reason] | None = None
+) -> Judgement:
+    """Judge a window. `doubt` is what the line knows against it, such as a dirty window."""
+    graded = [each for each in judgements if each.evidence]
+    bad = [each for each in judgements if each.status in ("bad_image", "missed")]
+    strange = [each for each in judgements if each.status == "unfamiliar"]
+    if len(bad) > _MOST_BAD * len(judgements):
+        return grader.refusal(*_commonest(bad))
+    if len(graded) < _LEAST_GRADED * len(judgements):
+        return grader.refusal(*_commonest([each for each in judgements if not each.evidence]))
+    by_grade = list(zip(*(each.evidence for each in graded), strict=True))
+    if not doubt and len(strange) > _MOST_UNFAMILIAR * len(judgements):
+        doubt = _commonest(strange)
+    if not doubt and any(map(_changed, by_grade)):
+        doubt = "unsure", _CHANGING
+    return grader.conclude([_pool(frames) for frames in by_grade], doubt)

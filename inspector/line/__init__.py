@@ -1,0 +1,1 @@
+"""The line: its file, its logic frame by frame, and the daemon around that."""

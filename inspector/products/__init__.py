@@ -1,0 +1,1 @@
+"""Products: each turns an image into named features."""

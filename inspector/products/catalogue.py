@@ -1,0 +1,15 @@
+"""The products, by name."""
+
+from typing import Any
+
+from inspector.errors import UsageError, unknown
+from inspector.products.base import Product
+from inspector.products.granular.product import Granular
+
+PRODUCTS: dict[str, type[Product]] = {"granular": Granular}
+
+
+def make_product(name: str, settings: dict[str, Any]) -> Product:
+    if name not in PRODUCTS:
+        raise UsageError(unknown("product", name, PRODUCTS))
+    return PRODUCTS[name](**settings)

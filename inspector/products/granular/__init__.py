@@ -1,0 +1,1 @@
+"""Falling particles, after Ros, Guillaume and Bellon-Maurel (1997)."""

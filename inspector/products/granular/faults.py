@@ -1,0 +1,93 @@
+"""Tell a fault of the picture from an empty chute and from another product."""
+
+import math
+from collections.abc import Callable
+
+from inspector.products.base import Fault, Ranges
+from inspector.products.granular import segment
+from inspector.products.granular.measurement import GranularMeasurement
+
+Remeasure = Callable[[segment.Polarity | None], GranularMeasurement]
+"""Measures the same frame unaided, with this polarity or with none given."""
+
+_LIGHT = segment.MAX_LIGHT_CHANGE
+_SIZE_TOLERANCE = 1.35
+_TOLERATED_BLUR_PX = 0.5  # Training has seen copies with this much.
+_SPARSE = 1 / 8
+
+_NO_PRODUCT = Fault("no_product", "empty", "No particles in view; check the chute and the strobe")
+_DARK = Fault("bad_image", "dark", "The frame is too dark; check the strobe and its timing")
+_BRIGHT = Fault("bad_image", "bright", "The frame is too bright; check for stray light")
+_CLIPPED = Fault("bad_image", "clipped", "The frame is saturated; lower the exposure or the gain")
+_NOISY = Fault("bad_image", "noisy", "The frame is too noisy; check the gain and the cable")
+_DEFOCUS = Fault("bad_image", "blurred", "Edges are blurred; check the focus and clean the window")
+_STREAK = Fault("bad_image", "blurred", "Particles are streaked; shorten the strobe")
+
+
+def diagnose(seen: GranularMeasurement, usual: Ranges, remeasure: Remeasure) -> Fault | None:
+    backdrop = _backdrop_fault(seen, usual)
+    if not (backdrop or seen.empty or _particle_fault(seen, usual)):
+        if seen.particles < _SPARSE * usual["amount"][0]:
+            return Fault("no_product", "sparse", f"Only {seen.particles} particles are in view")
+        return None
+    # The model's threshold means little in such a frame, so look again without it.
+    again = remeasure(None if backdrop else seen.polarity)
+    if again.particles < max(1, _SPARSE * min(usual["amount"][0], 32)):
+        return backdrop or (_NO_PRODUCT if seen.empty else _particle_fault(seen, usual))
+    if again.polarity != seen.polarity:
+        text = f"The particles are {again.polarity}, and the model knows {seen.polarity} ones"
+        return Fault("unfamiliar", "other_product", text, ("polarity",))
+    if differing := _sizes_past_any_fault(again, usual):
+        return Fault(
+            "unfamiliar", "other_product", "Both the product and its picture differ", differing
+        )
+    return backdrop or _particle_fault(again, usual) or _particle_fault(seen, usual) or _NO_PRODUCT
+
+
+def _backdrop_fault(seen: GranularMeasurement, usual: Ranges) -> Fault | None:
+    level, (low, high) = seen.quality["background"], usual["background"]
+    if level > 254 and high < 250:
+        return _CLIPPED
+    if level > _LIGHT * high + 25:
+        return _BRIGHT
+    # Behind bright particles the background is black anyway, unless something lights it.
+    return _DARK if low > 30 and level < low / _LIGHT**1.5 else None
+
+
+def _least_sharpness(usual: float, probed: float) -> float:
+    sigma = math.hypot(0.4 / max(usual, 0.01), _TOLERATED_BLUR_PX)
+    return 0.4 / sigma * (1 - 0.25 / math.sqrt(probed))
+
+
+def _particle_fault(seen: GranularMeasurement, usual: Ranges) -> Fault | None:
+    quality = seen.quality
+    if seen.polarity == "bright" and quality["clipped"] > usual["clipped"][1] + 0.15:
+        return _CLIPPED
+    if quality["probed"] and "sharpness_along" in usual:
+        across, along = (
+            quality[name] / _least_sharpness(usual[name][0], quality["probed"])
+            for name in ("sharpness_across", "sharpness_along")
+        )
+        if min(across, along) < 1:
+            return _STREAK if along < 0.8 * across else _DEFOCUS
+    if seen.polarity == "bright" and quality["brightness"] < usual["brightness"][0] / _LIGHT * 1.05:
+        return _DARK
+    if seen.polarity == "bright" and quality["brightness"] > usual["brightness"][1] * _LIGHT / 1.05:
+        return _BRIGHT
+    if quality["noise"] > max(2 * usual["noise"][1], 0.4 * quality["brightness"]):
+        return _NOISY
+    return None
+
+
+def _sizes_past_any_fault(seen: GranularMeasurement, usual: Ranges) -> tuple[str, ...]:
+    """Name the sizes that differ from the training set by more than blur or glare explains."""
+    quality = seen.quality
+    sharpness = min(quality["sharpness_across"], quality["sharpness_along"])
+    smear = 2 + (2.5 / max(sharpness, 0.02) if quality["probed"] else 0)
+    return tuple(
+        name
+        for name in ("grain_length_px", "grain_width_px")
+        if not usual[name][0] / _SIZE_TOLERANCE
+        <= quality[name]
+        <= usual[name][1] * _SIZE_TOLERANCE + smear
+    )

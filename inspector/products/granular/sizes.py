@@ -1,0 +1,188 @@
+"""The size distribution of particles, by volume, over one frame or many."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from inspector_models.jit import Array, brief, kernel
+
+Diameter = Literal["area", "feret"]
+
+_STEP = 1.005
+_EDGES_PX = 0.5 * _STEP ** np.arange(2100)
+_SHARES = (0.1, 0.5, 0.9)
+_Z = 1.96
+_SYSTEMATIC = 0.004  # What is left of the edge and overlap errors, as a share of a size.
+
+
+class Grains(NamedTuple):
+    """One frame's grains, for sizing."""
+
+    diameters_px: Array
+    weights: Array
+    """How many grains each stands for, since large ones are cut by the border more often."""
+    oversize: int
+    """Particles wider or taller than half the frame, which are left out."""
+
+
+@dataclass(frozen=True)
+class Sizing:
+    """How pixels become the sizes that a mill talks about."""
+
+    um_per_px: float | None = None
+    diameter: Diameter = "area"
+    sieves_um: Sequence[float] = ()
+    factor: float = 1.0
+    exponent: float = 1.0
+    """With `factor`, the lab's correction: sieve size = factor × size ** exponent."""
+
+    def sizes(self, diameters_px: Array) -> Array:
+        if not self.um_per_px:
+            return diameters_px
+        sizes: Array = self.factor * (diameters_px * self.um_per_px) ** self.exponent
+        return sizes
+
+
+@dataclass(frozen=True)
+class Size:
+    """The diameters below which 10, 50 and 90% of the volume lies, each with a 95% interval."""
+
+    unit: Literal["um", "px"]
+    diameter: Diameter
+    d10: float
+    d50: float
+    d90: float
+    span: float
+    intervals: dict[str, tuple[float, float]]
+    passing: list[dict[str, float]]
+    """For each sieve, its `sieve_um` and the `share` that passes, from `low` to `high`."""
+    curve: list[float]
+    """The diameters at 5, 10, … 95% of the volume."""
+    grains: int
+    oversize: int
+
+
+@kernel
+def half_height_shares(greys: Array, areas: Array, chosen: Array) -> Array:
+    """Return the share of each chosen blob that is over half as bright as its plateau.
+
+    A blurred edge truly lies at half height, wherever the threshold cut it.
+    """
+    shares, starts = np.empty(chosen.size), np.cumsum(areas)
+    for index in range(chosen.size):
+        blob = greys[starts[chosen[index]] - areas[chosen[index]] : starts[chosen[index]]]
+        level = np.uint8(0)
+        for _ in range(2):  # The mean, and then the mean of the pixels at or above that.
+            total = count = 0
+            for pixel in range(blob.size):
+                total += blob[pixel] * (blob[pixel] >= level)
+                count += blob[pixel] >= level
+            level = np.uint8(total // count)
+        count = 0
+        for pixel in range(blob.size):
+            count += blob[pixel] > level >> 1
+        shares[index] = count / blob.size
+    return shares
+
+
+@brief
+def _add_frame(sums: Array, diameters: Array, weights: Array) -> float:
+    """Add a frame's volumes and their squares by bin, then two moments of its cumulative curve."""
+    own = np.zeros(sums.shape[1])
+    for grain in range(diameters.size):
+        place = math.log(max(diameters[grain], _EDGES_PX[0]) / _EDGES_PX[0]) / math.log(_STEP)
+        index, volume = min(int(place), own.size - 1), weights[grain] * diameters[grain] ** 3
+        own[index] += volume
+        sums[0, index] += volume
+        sums[1, index] += volume * volume
+    for index in range(1, own.size):
+        own[index] += own[index - 1]
+    total = own[-1]
+    for index in range(own.size):
+        sums[2, index] += own[index] * own[index]
+        sums[3, index] += own[index] * total
+    return float(total)
+
+
+def border_weights(boxes: Array, height: int, width: int) -> Array:
+    """Return the inverse of each box's chance to clear the border; 0 for an oversize one."""
+    across, down = boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1]
+    fits = (2 * across <= width) & (2 * down <= height)
+    room = np.maximum((width - across - 1.0) * (height - down - 1.0), 1)
+    weights: Array = fits * (width * height) / room
+    return weights
+
+
+class Pool:
+    """Gathers the grains of any number of frames, in constant memory."""
+
+    def __init__(self) -> None:
+        self._sums = np.zeros((4, _EDGES_PX.size - 1))
+        self._squared_totals = 0.0
+        self.frames = self._grains = self._oversize = 0
+
+    def add(self, frame: Grains) -> None:
+        self._squared_totals += _add_frame(self._sums, frame.diameters_px, frame.weights) ** 2
+        self.frames += 1
+        self._grains += int(np.count_nonzero(frame.weights))
+        self._oversize += frame.oversize
+
+    def size(self, sizing: Sizing) -> Size | None:
+        if not self._grains:
+            return None
+        volumes, squares, below_squared, below_by_total = self._sums
+        filled = np.flatnonzero(volumes)
+        used, total = np.s_[filled[0] : filled[-1] + 2], volumes.sum()
+        edges = sizing.sizes(_EDGES_PX[used])
+
+        def at_edges(values: Array) -> Array:
+            return np.concatenate([[0], values])[used]
+
+        passing, squares = at_edges(volumes.cumsum()) / total, at_edges(squares.cumsum())
+        # The variance of the share passing: grain by grain, or frame by frame if that is larger.
+        by_grain = squares * (1 - passing) ** 2 + (squares[-1] - squares) * passing**2
+        by_frame = at_edges(below_squared) - 2 * passing * at_edges(below_by_total)
+        by_frame = (
+            (by_frame + passing**2 * self._squared_totals) * self.frames / max(self.frames - 3, 1)
+        )
+        margins = _Z * np.sqrt(np.maximum(by_grain, by_frame)) / total
+
+        def at(share: float) -> float:
+            return float(np.interp(share, passing, edges))
+
+        def interval(share: float) -> tuple[float, float]:
+            size = at(share)
+            margin, bias = float(np.interp(size, edges, margins)), _Z * _SYSTEMATIC * size
+            below, above = size - at(share - margin), at(share + margin) - size
+            return size - math.hypot(below, bias), size + math.hypot(above, bias)
+
+        def sieve(size: float) -> dict[str, float]:
+            share, margin = (min(float(np.interp(size, edges, y)), 1) for y in (passing, margins))
+            bounds = {"low": max(share - margin, 0), "high": min(share + margin, 1)}
+            return {"sieve_um": size, "share": share} | bounds
+
+        d10, d50, d90 = map(at, _SHARES)
+        return Size(
+            unit="um" if sizing.um_per_px else "px",
+            diameter=sizing.diameter,
+            d10=d10,
+            d50=d50,
+            d90=d90,
+            span=(d90 - d10) / d50,
+            intervals={f"d{100 * share:.0f}": interval(share) for share in _SHARES},
+            passing=[sieve(size) for size in sizing.sieves_um if sizing.um_per_px],
+            curve=np.interp(np.arange(1, 20) / 20, passing, edges).round(2).tolist(),
+            grains=self._grains,
+            oversize=self._oversize,
+        )
+
+
+def size_of(frames: Iterable[Grains], sizing: Sizing) -> Size | None:
+    """Pool the grains of these frames; None if there are none."""
+    pool = Pool()
+    for frame in frames:
+        pool.add(frame)
+    return pool.size(sizing)

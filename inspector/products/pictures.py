@@ -1,0 +1,26 @@
+"""Small pictures of frames, for reports and pages."""
+
+import cv2
+
+from inspector.products import pixels
+from inspector_drivers import images
+from inspector_models.jit import Array
+
+
+def shrunk(image: Array, white_level: int | None, side: int) -> Array:
+    """Return an 8-bit grey or RGB copy whose longer side is at most one and a half times `side`."""
+    stride = max(max(image.shape[:2]) // (2 * side), 1)
+    image = image[::stride, ::stride, :3] if image.ndim == 3 else image[::stride, ::stride]
+    image = pixels.to_8_bits(image, white_level)
+    while max(image.shape[:2]) > 1.5 * side and min(image.shape[:2]) > 1:
+        half = (image.shape[1] // 2, image.shape[0] // 2)  # Exact halving is OpenCV's fast path.
+        image = cv2.resize(image[: 2 * half[1], : 2 * half[0]], half, interpolation=cv2.INTER_AREA)
+    return image
+
+
+def jpeg(image: Array, quality: int = 70) -> bytes:
+    return images.encode(image, ".jpg", cv2.IMWRITE_JPEG_QUALITY, quality)
+
+
+def thumbnail(image: Array, white_level: int | None, side: int = 200) -> bytes:
+    return jpeg(shrunk(image, white_level, side))

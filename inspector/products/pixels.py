@@ -1,0 +1,68 @@
+"""Bring an image of any supported depth and layout to 8 bits."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from inspector.errors import ImageError
+from inspector_drivers.frames import MAX_PIXELS, MAX_SIDE
+from inspector_models.jit import Array
+
+_WHITE_LEVELS = (255, 1023, 4095, 16383, 65535)
+
+
+def check(image: Array) -> None:
+    """Refuse what is not a grey, RGB or RGBA image of 8 or 16 bits within the size limits."""
+    if not isinstance(image, np.ndarray):
+        raise TypeError(f"an image is a NumPy array, not {type(image).__name__}")
+    if image.dtype.char not in "BH?":
+        raise ImageError(
+            "pixel_format", f"pixels are {image.dtype}; convert them to uint8 or uint16"
+        )
+    if not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (1, 3, 4))) or not image.size:
+        raise ImageError("pixel_format", f"an array of shape {image.shape} is no grey or RGB image")
+    height, width = image.shape[:2]
+    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
+        raise ImageError(
+            "too_large",
+            f"{width}×{height} is past the limit of {MAX_PIXELS:,} pixels and {MAX_SIDE:,} a side",
+        )
+
+
+def find_white_level(images: Iterable[Array]) -> int | None:
+    """Return the smallest usual white level that holds the 16-bit images, if there are any."""
+    brightest = [
+        int((image[..., :3] if image.ndim == 3 else image).max())
+        for image in images
+        if image.dtype == np.uint16
+    ]
+    return min(level for level in _WHITE_LEVELS if level >= max(brightest)) if brightest else None
+
+
+def to_8_bits(image: Array, white_level: int | None) -> Array:
+    """Scale 16-bit pixels so that `white_level` becomes 255. With no level, find the bit depth."""
+    if image.dtype == np.uint8:
+        return image
+    if image.dtype == bool:
+        return image.astype(np.uint8) * np.uint8(255)
+    image = image.astype(np.uint16, copy=False)
+    if white_level is None:
+        white_level = find_white_level([image]) or 255
+    elif white_level < 65535 and image.max() > 2 * white_level:
+        white_level = 65535  # No camera of the stated depth gave these values.
+    return cv2.convertScaleAbs(image, alpha=255 / white_level)
+
+
+def to_grey(image: Array, white_level: int | None) -> Array:
+    """Return contiguous 8-bit luminance."""
+    check(image)
+    if image.ndim == 3 and image.shape[2] == 1:
+        image = image[..., 0]
+    elif image.ndim == 3 and image.shape[2] == 4:
+        image = image[..., :3]
+    image = to_8_bits(image, white_level)
+    if image.ndim == 3:
+        return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    # numba compiles anew for a read-only array, which would stall a line on such a frame.
+    return image if image.flags.carray else image.copy()

@@ -1,0 +1,1 @@
+"""The messages of a line, and the ZeroMQ stream that carries them."""

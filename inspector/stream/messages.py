@@ -1,0 +1,171 @@
+"""The single definition of every message."""
+
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import models_json_schema
+
+Status = Literal["ok", "unsure", "unfamiliar", "no_product", "bad_image", "missed"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+"""From best to worst."""
+State = Literal["starting", "running", "degraded", "fault", "stopping"]
+
+
+def iso_time(utc_ns: int) -> str:
+    moment = datetime.fromtimestamp(utc_ns // 1000 / 1e6, UTC)
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(
+        allow_inf_nan=False,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        json_schema_serialization_defaults_required=True,
+    )
+
+
+class Reason(Part):
+    code: str
+    text: str
+    features: list[str] = []
+    """The features that say so."""
+
+
+class GradeResult(Part):
+    status: Status
+    class_: str | None = Field(None, serialization_alias="class")
+    """Null unless the status is `ok`."""
+    probabilities: dict[str, float] | None = None
+    """Present whenever the networks ran."""
+
+
+class Message(Part):
+    topic: ClassVar[str]
+
+    schema_: Literal[1] = Field(1, serialization_alias="schema")
+    line: str = ""
+    run: str = ""
+    """New at each start."""
+    seq: int = 0
+    """Counts up by one within the topic, from 0."""
+    time: str = ""
+    """Of publication; ISO 8601, UTC."""
+    simulated: bool = True
+    """True for replays too."""
+
+
+class Verdict(Message):
+    model: str
+    status: Status
+    """The worst of the grades'."""
+    reason: Reason | None
+    grades: dict[str, GradeResult]
+
+
+class Decision(Verdict):
+    """One for each frame."""
+
+    topic = "decision"
+
+    frame: int
+    captured: str
+    """The time of exposure."""
+    source: str
+    """The file's path, or the camera."""
+    part: str | None
+    """The PLC's id latched at the trigger, else the trigger count."""
+    latency_ms: float
+
+
+class Passing(Part):
+    """The share of the volume that passes a sieve, with its 95% interval."""
+
+    sieve_um: float
+    share: float
+    low: float
+    high: float
+
+
+class Size(Part):
+    """The diameters below which 10, 50 and 90% of the volume lies."""
+
+    unit: Literal["um", "px"]
+    diameter: Literal["area", "feret"]
+    """Area-equivalent, or minimum Feret."""
+    d10: float
+    d50: float
+    d90: float
+    span: float
+    """(d90 - d10) / d50."""
+    intervals: dict[str, tuple[float, float]]
+    """At 95%, for `d10`, `d50` and `d90`."""
+    passing: list[Passing]
+    curve: list[float]
+    """The diameters at 5, 10, … 95% of the volume."""
+    grains: int
+    oversize: int
+    """Particles over half the frame, which are left out."""
+
+
+class Summary(Verdict):
+    """One for each window of granular frames."""
+
+    topic = "summary"
+
+    frames: int
+    first_frame: int
+    last_frame: int
+    statuses: dict[Status, int]
+    """How many of the frames had each status."""
+    size: Size | None
+    gap: None = None
+
+
+class Alarm(Part):
+    code: str
+    text: str
+    since: str
+
+
+class Counters(Part):
+    """Since the start. triggers = inspected + missed + skipped."""
+
+    triggers: int = 0
+    inspected: int = 0
+    missed: int = 0
+    """The camera lost the frame."""
+    skipped: int = 0
+    """The line was behind."""
+
+
+class Health(Message):
+    """At least once a second."""
+
+    topic = "health"
+
+    state: State
+    product: str
+    model: str
+    alarms: list[Alarm]
+    counters: Counters
+    statuses: dict[Status, int]
+    """How many decisions had each status."""
+    catch_up: str | None = None
+    """Where to ask for missed messages."""
+    published: dict[str, int] = {}
+    """For each topic, the `seq` of its next message."""
+
+
+MESSAGES: tuple[type[Message], ...] = (Decision, Summary, Health)
+
+
+def as_dict(message: Message) -> dict[str, Any]:
+    return {"topic": message.topic} | message.model_dump()
+
+
+def json_schema() -> dict[str, Any]:
+    models: Any = [(kind, "serialization") for kind in MESSAGES]
+    return models_json_schema(models, title="inline-inspector messages")[1]

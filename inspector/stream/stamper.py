@@ -1,0 +1,32 @@
+"""Give messages their envelope."""
+
+import uuid
+from collections import Counter
+from typing import TypeVar
+
+from inspector.stream.messages import Health, Message, iso_time
+from inspector_drivers.clock import Clock
+
+AnyMessage = TypeVar("AnyMessage", bound=Message)
+
+
+class Stamper:
+    """Numbers the messages of one run."""
+
+    def __init__(self, line: str, simulated: bool, clock: Clock) -> None:
+        self.run = uuid.uuid4().hex[:16]
+        self.line, self.simulated, self._clock = line, simulated, clock
+        self._next: Counter[str] = Counter()
+
+    def stamp(self, message: AnyMessage) -> AnyMessage:
+        if isinstance(message, Health):
+            message.published = dict(self._next)
+        vars(message).update(
+            line=self.line,
+            run=self.run,
+            seq=self._next[message.topic],
+            time=iso_time(self._clock.utc_ns()),
+            simulated=self.simulated,
+        )
+        self._next[message.topic] += 1
+        return message

@@ -1,0 +1,1 @@
+"""Tables, fusion networks and the model folder: arrays in, arrays out."""

@@ -1,0 +1,55 @@
+"""Tables and class networks together: from features to a probability for each class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from inspector_models.encoders import Encoder
+from inspector_models.jit import Array
+from inspector_models.runtime import Networks
+from inspector_models.sensors import Features, Sensor
+from inspector_models.tables import Table
+
+
+def normalise(scores: Array) -> Array:
+    """Return log probabilities in proportion to the exponentials of the last axis."""
+    logs: Array = scores - np.logaddexp.reduce(scores, axis=-1, keepdims=True)
+    return logs
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One sensor's way from features to votes."""
+
+    sensor: Sensor
+    encoder: Encoder
+    table: Table
+
+    def __post_init__(self) -> None:
+        if self.encoder.size != self.table.centre.size:
+            raise ValueError(f"the table of {self.sensor.name} does not fit its encoder")
+
+
+@dataclass(frozen=True)
+class Classifier:
+    channels: Sequence[Channel]
+    networks: Networks
+    temperature: float
+    """What the scores are divided by, so that the probabilities come true."""
+
+    def __post_init__(self) -> None:
+        if {channel.table.rows.shape[1] for channel in self.channels} != {len(self.networks.files)}:
+            raise ValueError("the tables and the networks differ in their number of classes")
+
+    def encode(self, features: Features) -> list[Array]:
+        return [c.encoder.encode(features, c.sensor.features) for c in self.channels]
+
+    def votes(self, vectors: Sequence[Array]) -> Array:
+        """Return a row for each table, with its probability for each class."""
+        pairs = zip(self.channels, vectors, strict=True)
+        return np.concatenate([channel.table.look_up(vector[None]) for channel, vector in pairs])
+
+    def fuse(self, votes: Array) -> Array:
+        """Return the calibrated log probability of each class."""
+        return normalise(self.networks.scores(votes[None])[0] / self.temperature)

@@ -1,0 +1,105 @@
+"""One question that a model answers, such as the roll gap or the colour."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from inspector_models.classifier import Classifier, normalise
+from inspector_models.familiarity import Region
+from inspector_models.jit import Array
+from inspector_models.ruler import Ruler
+from inspector_models.sensors import Features
+
+
+def scale_of(classes: Sequence[str]) -> list[float] | None:
+    """Return the classes as numbers, if they all are, as roll gaps are."""
+    try:
+        numbers = [float(name.replace(",", ".")) for name in classes]
+    except ValueError:
+        return None
+    return (
+        numbers if all(map(math.isfinite, numbers)) and len(set(numbers)) == len(numbers) else None
+    )
+
+
+def within_parent(general: Array, special: Mapping[int, Array], parent: Array) -> Array:
+    """Mix log probabilities by how likely each class of the parent grade is."""
+    parts = [
+        special.get(label, general) + parent[..., [label]] for label in range(parent.shape[-1])
+    ]
+    mixed: Array = np.logaddexp.reduce(parts, axis=0)
+    return mixed
+
+
+class Evidence(NamedTuple):
+    """What one frame, or the mean of several, says about a grade."""
+
+    log_probabilities: Array
+    votes: Array
+    vector: Array
+    """Every sensor's encoding, end to end."""
+    frames: float
+    """How many frames of the training set's loading this is worth."""
+
+
+class Example(NamedTuple):
+    name: str
+    label: int
+    thumbnail: bytes
+
+
+@dataclass(frozen=True)
+class Grade:
+    name: str
+    classes: Sequence[str]
+    method: str
+    classifier: Classifier
+    regions: Sequence[Region]
+    """One for each of the classifier's channels."""
+    least_confidence: float
+    """A most probable class under this probability is too close to call."""
+    examples: Sequence[Example]
+    example_votes: Array
+    validation: dict[str, Any]
+    ruler: Ruler | None = None
+    specialists: Mapping[int, Classifier] = field(default_factory=dict)
+    """Classifiers for this grade within one class of the model's first grade."""
+
+    def __post_init__(self) -> None:
+        sizes = [channel.encoder.size for channel in self.classifier.channels]
+        if sizes != [len(region.whitener) for region in self.regions]:
+            raise ValueError("the limits of familiarity do not fit the tables")
+        if self.ruler and self.ruler.direction.size != sum(sizes):
+            raise ValueError("the scale does not fit the tables")
+        for classifier in (self.classifier, *self.specialists.values()):
+            if len(classifier.networks.files) != len(self.classes):
+                raise ValueError("there must be one network a class")
+
+    def weigh(self, features: Features, parent: Array | None, frames: float = 1.0) -> Evidence:
+        """Judge one frame. `parent` has the first grade's log probabilities."""
+        vectors = self.classifier.encode(features)
+        votes = self.classifier.votes(vectors)
+        logs = self.classifier.fuse(votes)
+        if self.specialists and parent is not None:
+            special = {k: c.fuse(c.votes(c.encode(features))) for k, c in self.specialists.items()}
+            logs = within_parent(logs, special, parent)
+        logs = normalise(logs * frames) if frames < 1 else logs
+        return Evidence(logs, votes, np.concatenate(vectors), frames)
+
+    def strange_sensors(self, evidence: Evidence) -> list[str]:
+        """Name the sensors that find the evidence unlike the training set, the strangest first."""
+        ordered, found, end = self.ruler is not None, [], 0
+        for channel, region in zip(self.classifier.channels, self.regions, strict=True):
+            start, end = end, end + len(region.whitener)
+            vector = evidence.vector[start:end]
+            if (strangeness := region.strangeness(vector, evidence.frames, ordered)) > 1:
+                found.append((-strangeness, channel.sensor.name))
+        return [name for _, name in sorted(found)]
+
+    def nearest_examples(self, votes: Array, count: int) -> list[int]:
+        """Return the training examples on which the tables voted most alike."""
+        distances = ((np.sqrt(self.example_votes) - np.sqrt(votes)) ** 2).sum(axis=(1, 2))
+        return [int(index) for index in np.argsort(distances)[:count]]

@@ -1,0 +1,37 @@
+"""The one way in which kernels are compiled.
+
+numba's cache watches only the file that defines a kernel, so a kernel calls no kernel and reads
+no constant from another file. The machine instructions in `simd.py` are the one exception.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compile(function: Function, **options: object) -> Function:
+    options.update(error_model="numpy")
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Neither the install nor the home folder is writable.
+        return cast(Function, numba.njit(**options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, release the GIL, and keep the machine code where that is possible."""
+    return _compile(function, nogil=True)
+
+
+def brief(function: Function) -> Function:
+    """Compile a kernel of microseconds. It keeps the GIL, which can take longer to win back."""
+    return _compile(function)
+
+
+def inner(function: Function) -> Function:
+    """Compile a helper of kernels without reference counting: it may not make or return an array."""
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)

@@ -1,0 +1,159 @@
+"""Train one grade: cross-validate by group, calibrate, and fit on everything."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from inspector_models.classifier import Classifier, normalise
+from inspector_models.familiarity import Region
+from inspector_models.grade import Example, Grade, scale_of, within_parent
+from inspector_models.jit import Array
+from inspector_models.metrics import summarise
+from inspector_models.ruler import Ruler
+from inspector_models.runtime import Networks
+from inspector_models.training import doubt, fusion
+from inspector_models.training.encoding import encode_all
+from inspector_models.training.folds import assign_folds, split_lone_groups
+from inspector_models.training.methods import Fitted, Task, fit
+from inspector_models.training.scales import fit_ruler
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+"""Like `map`, and free to work in parallel."""
+
+SPECIALIST_FRAMES = 30
+"""A class of the first grade gets its own classifier with this many of each class of this one."""
+_EXAMPLES_A_CLASS = 30
+
+
+@dataclass(frozen=True)
+class Trained:
+    grade: Grade
+    labels: Array
+    log_probabilities: Array
+    """For each training frame, from a fit that had not seen its group."""
+
+
+def train_grade(
+    task: Task,
+    name: str,
+    classes: Sequence[str],
+    pictures: Sequence[tuple[str, bytes]],
+    parent: Trained | None = None,
+    earlier: Grade | None = None,
+    mapper: Mapper = map,
+) -> Trained:
+    """Train on `task`, keeping the tables of `earlier`. `pictures` has each frame's name and JPEG."""
+    groups, lone = split_lone_groups(task.labels, task.groups)
+    task = replace(task, groups=groups)
+    folds = assign_folds(task.labels, groups, task.seed)
+    classifier, logs, votes = _validate_and_fit(task, folds, earlier and earlier.classifier, mapper)
+    specialists, special_logs = {}, {}
+    for label in range(len(parent.grade.classes) if parent else 0):
+        assert parent is not None
+        members = parent.labels == label
+        spread = all(
+            np.unique(folds[members & (task.labels == k)]).size > 1 for k in range(task.classes)
+        )
+        if spread and np.bincount(task.labels[members]).min() >= SPECIALIST_FRAMES:
+            kept = earlier.specialists.get(label) if earlier else None
+            specialists[label], special_logs[label], _ = _validate_and_fit(
+                task, folds, kept, mapper, members
+            )
+    if parent and specialists:
+        logs = within_parent(logs, special_logs, parent.log_probabilities)
+
+    probabilities = np.exp(logs)
+    least_confidence = doubt.fit_least_confidence(probabilities)
+    validation = summarise(
+        probabilities, task.labels, probabilities.max(axis=1) >= least_confidence
+    )
+    lone_accuracies = (votes.argmax(axis=2) == task.labels[:, None]).mean(axis=0)
+    validation |= {
+        "folds": int(folds.max() + 1),
+        "groups": int(np.unique(groups).size),
+        "single_group_classes": [classes[label] for label in lone],
+        "table_accuracies": {s.name: a for s, a in zip(task.sensors, lone_accuracies, strict=True)},
+    }
+
+    regions, ruler = _fit_familiarity(task, classifier, folds, scale_of(classes), mapper)
+    shown = _spread_over_classes(task.labels)
+    examples = [Example(pictures[i][0], int(task.labels[i]), pictures[i][1]) for i in shown]
+    example_votes = np.array([classifier.votes(classifier.encode(task.frames[i])) for i in shown])
+    grade = Grade(
+        name,
+        list(classes),
+        task.method,
+        classifier,
+        regions,
+        least_confidence,
+        examples,
+        example_votes,
+        validation,
+        ruler,
+        specialists,
+    )
+    return Trained(grade, task.labels, logs)
+
+
+def _fit_familiarity(
+    task: Task, classifier: Classifier, folds: Array, scale: list[float] | None, mapper: Mapper
+) -> tuple[list[Region], Ruler | None]:
+    whole, folds = task.with_copies(), folds[[*range(len(folds)), *task.copies]]
+
+    def fit_one(index: int) -> tuple[Region, Array]:
+        channel = classifier.channels[index]
+        vectors = encode_all(channel.encoder, channel.sensor, whole.frames)
+        return doubt.fit_region(
+            vectors, whole.labels, folds, task.classes, len(task.frames)
+        ), vectors
+
+    regions, encoded = zip(*mapper(fit_one, range(len(classifier.channels))), strict=True)
+    return list(regions), fit_ruler(
+        encoded, whole.labels, folds, np.array(scale)
+    ) if scale else None
+
+
+def _fit_fold(task: Task, folds: Array, members: Array, fold: int) -> Any:
+    """Return the fit on everything for fold -1, and else the votes and scores of that fold."""
+    if fold < 0:
+        return fit(task.part(members))
+    # Kept tables have seen this fold, so it is judged by tables made afresh.
+    fitted = fit(replace(task.part(members & (folds != fold)), kept={}))
+    votes = fitted.votes(task.part(folds == fold).frames)
+    return votes, fusion.scores_of(fitted.networks, votes)
+
+
+def _validate_and_fit(
+    task: Task,
+    folds: Array,
+    earlier: Classifier | None,
+    mapper: Mapper,
+    members: Array | None = None,
+) -> tuple[Classifier, Array, Array]:
+    """Learn from `members`; return the classifier and every frame's out-of-fold results."""
+    members = np.ones(len(folds), bool) if members is None else members
+    task = replace(task, kept={c.sensor.name: c for c in earlier.channels} if earlier else {})
+    fitted: Fitted
+    fitted, *parts = mapper(partial(_fit_fold, task, folds, members), range(-1, folds.max() + 1))
+    scores = np.empty((len(folds), task.classes))
+    votes = np.empty((len(folds), len(task.sensors), task.classes))
+    for fold, part in enumerate(parts):
+        votes[folds == fold], scores[folds == fold] = part
+    temperature = doubt.fit_temperature(scores[members], task.labels[members])
+    networks = Networks([network.to_onnx() for network in fitted.networks])
+    return (
+        Classifier(fitted.channels, networks, temperature),
+        normalise(scores / temperature),
+        votes,
+    )
+
+
+def _spread_over_classes(labels: Array) -> list[int]:
+    shown: list[int] = []
+    for label in np.unique(labels):
+        members = np.flatnonzero(labels == label)
+        shown += members[:: -(-members.size // _EXAMPLES_A_CLASS)].tolist()
+    return shown

@@ -1,0 +1,98 @@
+"""The ways to fit tables and networks to a set of frames."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from inspector_models.classifier import Channel
+from inspector_models.jit import Array
+from inspector_models.sensors import Features, Sensor
+from inspector_models.tables import Table
+from inspector_models.training import clustering, fusion
+from inspector_models.training.encoding import encode_all, fit_encoder
+from inspector_models.training.folds import assign_folds
+
+
+@dataclass(frozen=True)
+class Method:
+    table: Callable[[Array, Array, int], Table]
+    networks: Callable[[Array, Array, int], list[fusion.Network]]
+    refined: bool
+    """Soft intervals, and networks that learn from tables which have not seen the frame."""
+
+
+METHODS = {
+    "default": Method(clustering.supervised_table, fusion.pooling_networks, refined=True),
+    "paper": Method(clustering.paper_table, fusion.paper_networks, refined=False),
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    """Labelled frames, and how to learn from them."""
+
+    frames: Sequence[Features]
+    labels: Array
+    groups: Array
+    classes: int
+    sensors: Sequence[Sensor]
+    method: str = "default"
+    seed: int = 0
+    kept: Mapping[str, Channel] = field(default_factory=dict)
+    """Channels of an earlier model, by their sensors' names, which stay as they are."""
+
+    copies: Mapping[int, Features] = field(default_factory=dict)
+    """For some frames, the features of a slightly disturbed picture: learnt from, never scored."""
+
+    def with_copies(self) -> "Task":
+        rows = np.array([*range(len(self.frames)), *self.copies])
+        frames = [*self.frames, *self.copies.values()]
+        return replace(
+            self, frames=frames, labels=self.labels[rows], groups=self.groups[rows], copies={}
+        )
+
+    def part(self, chosen: Array) -> "Task":
+        rows = np.flatnonzero(chosen).tolist()
+        return replace(
+            self,
+            frames=[self.frames[row] for row in rows],
+            labels=self.labels[chosen],
+            groups=self.groups[chosen],
+            copies={new: self.copies[old] for new, old in enumerate(rows) if old in self.copies},
+        )
+
+
+@dataclass(frozen=True)
+class Fitted:
+    channels: list[Channel]
+    networks: list[fusion.Network]
+
+    def votes(self, frames: Sequence[Features]) -> Array:
+        votes = [c.table.look_up(encode_all(c.encoder, c.sensor, frames)) for c in self.channels]
+        return np.stack(votes, axis=1)
+
+
+def fit(task: Task) -> Fitted:
+    task = task.with_copies()
+    method, labels = METHODS[task.method], task.labels
+    folds = assign_folds(labels, task.groups, task.seed)
+    channels, votes = [], np.empty((len(labels), len(task.sensors), task.classes))
+    for index, sensor in enumerate(task.sensors):
+        channel = task.kept.get(sensor.name)
+        encoder = (
+            channel.encoder
+            if channel
+            else fit_encoder(sensor, task.frames, soft=method.refined, seed=task.seed)
+        )
+        vectors = encode_all(encoder, sensor, task.frames)
+        channel = channel or Channel(sensor, encoder, method.table(vectors, labels, task.classes))
+        channels.append(channel)
+        votes[:, index] = channel.table.look_up(vectors)
+        for fold in range(folds.max() + 1 if method.refined else 0):
+            held = folds == fold
+            # A table that never saw a class would teach the networks that tables lie.
+            if np.isin(labels[held], labels[~held]).all():
+                table = method.table(vectors[~held], labels[~held], task.classes)
+                votes[held, index] = table.look_up(vectors[held])
+    return Fitted(channels, method.networks(votes, labels, task.seed))

@@ -1,0 +1,45 @@
+"""Fit the continuous reading of a grade whose classes are numbers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from inspector_models.jit import Array
+from inspector_models.ruler import Ruler, extrapolate
+from inspector_models.training.clustering import class_means, whitener
+
+
+def _direction(vectors: Array, labels: Array, values: Array) -> Array:
+    """Return one sensor's best linear reading, scaled by how much it tells."""
+    means = class_means(vectors, labels, values.size)
+    whiten = whitener(vectors - means[labels], 2e-4)
+    steps = (values - values.mean()) / values.std()
+    slope = steps @ (means @ whiten) / values.size
+    signal = slope @ slope - vectors.shape[1] / len(labels)
+    direction: Array = whiten @ slope * max(signal, 0) ** 2 / max(slope @ slope, 1e-12)
+    return direction
+
+
+def fit_ruler(encoded: Sequence[Array], labels: Array, folds: Array, values: Array) -> Ruler | None:
+    """Return None where the classes do not lie in the order of their numbers."""
+
+    def fit(chosen: Array) -> Array:
+        direction = np.concatenate([_direction(x[chosen], labels[chosen], values) for x in encoded])
+        spread = np.ptp(
+            class_means(vectors[chosen] @ direction[:, None], labels[chosen], values.size)
+        )
+        return np.asarray(direction / max(spread, 1e-12))
+
+    vectors = np.hstack(encoded)
+    centre, direction = vectors.mean(axis=0), fit(np.ones(len(labels), bool))
+    readings = np.empty(len(labels))
+    for fold in range(folds.max() + 1):
+        readings[folds == fold] = (vectors[folds == fold] - centre) @ fit(folds != fold)
+    readings += centre @ direction
+    marks = class_means(readings[:, None], labels, values.size)[:, 0]
+    if (np.diff(marks) <= 0).any():
+        return None
+    errors = (
+        np.array([extrapolate(reading, marks, values) for reading in readings]) - values[labels]
+    )
+    return Ruler(direction, marks, values, float(errors.std()))

@@ -1,0 +1,1 @@
+"""Seeded simulators of the products and of the devices beside the line."""
