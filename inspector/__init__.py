@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from inspector.grading.grader import load
     from inspector.products.granular.product import Granular
+    from inspector.products.plugins import feature
+    from inspector.products.slab.product import Slab
     from inspector.stream.subscriber import subscribe
 
-__all__ = ["Granular", "load", "subscribe"]
+__all__ = ["Granular", "Slab", "feature", "load", "subscribe"]
 
 # Imported on first use: a subscriber or `--help` should not wait for numba.
 _HOMES = {
     "Granular": "inspector.products.granular.product",
+    "Slab": "inspector.products.slab.product",
+    "feature": "inspector.products.plugins",
     "load": "inspector.grading.grader",
     "subscribe": "inspector.stream.subscriber",
 }

@@ -7,14 +7,15 @@ import signal
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 Item, Result = TypeVar("Item"), TypeVar("Result")
 
 _BATCH_S = 0.03  # Long enough to hide the cost of passing a batch to a worker.
+_LARGE_IMAGE = 2_000_000
 _PR_SET_PDEATHSIG = 1
 _work: Callable[[Any], Any]
 
@@ -23,6 +24,20 @@ def die_with_parent() -> None:
     """Have Linux kill this process when its parent ends, however that ends."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+
+
+def side_by_side(
+    work: Callable[[Item], Result], items: Sequence[Item], pixels: int
+) -> list[Result]:
+    """Map in threads, for work on a large image that releases the GIL."""
+    if pixels < _LARGE_IMAGE or _cores() == 1:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(min(_cores(), len(items))) as pool:
+        return list(pool.map(work, items))
 
 
 def _start_worker(work: Callable[[Any], Any]) -> None:
@@ -40,7 +55,7 @@ def in_processes(
     work: Callable[[Item], Result], items: Iterable[Item], batch: int = 1
 ) -> Iterator[Result]:
     """Map over forked workers, which inherit `work` and whatever it has loaded or compiled."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+    cores = _cores()
     items = iter(items)
     batches = iter(lambda: list(islice(items, batch)), [])
     first = list(islice(batches, cores))

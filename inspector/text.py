@@ -1,5 +1,7 @@
 """Text files that people write and open."""
 
+import os
+from functools import partial
 from pathlib import Path
 
 from inspector.errors import UsageError
@@ -30,3 +32,16 @@ def as_cell(value: object) -> object:
 def from_cell(cell: str) -> str:
     """Undo `as_cell`."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+
+
+def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """Replace a file, so that a crash leaves the old one or the new."""
+    new = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with open(new, "wb", opener=partial(os.open, mode=mode)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        new.replace(path)
+    finally:
+        new.unlink(missing_ok=True)

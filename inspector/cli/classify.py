@@ -10,7 +10,7 @@ from typing import Any
 from inspector.cli import console, wording
 from inspector.grading.evaluation import failure
 from inspector.grading.explanation import explain
-from inspector.grading.grader import Grader, load
+from inspector.grading.grader import Grader
 from inspector.products import pictures
 from inspector.stream.messages import Decision
 from inspector.stream.stamper import Stamper
@@ -43,9 +43,9 @@ def _print_explanation(explanation: dict[str, Any]) -> None:
 
 
 def classify(
-    model: Path, paths: Sequence[Path], explained: bool, report: Path | None, as_json: bool
+    grader: Grader, paths: Sequence[Path], explained: bool, report: Path | None, as_json: bool
 ) -> None:
-    grader, runner = load(model), console.ConsoleRunner(streaming=True)
+    runner = console.ConsoleRunner(streaming=True)
     stamper, statuses, pictured = Stamper("classify", True, SystemClock()), Counter[str](), []
     work = partial(_classify, grader, explained or bool(report), bool(report))
     for decision, problem, why, picture in runner.map(
@@ -53,6 +53,7 @@ def classify(
     ):
         if problem:
             runner.failed(decision.source, problem)
+        if decision.reason and decision.reason.code == "unreadable":
             continue
         record = stamper.stamp(decision).model_dump()
         statuses[decision.status] += 1

@@ -7,15 +7,20 @@ from inspector.cli import console, scores
 from inspector.errors import UsageError
 from inspector.grading import evaluation
 from inspector.grading.dataset import read_data
-from inspector.grading.grader import load
+from inspector.grading.grader import Grader
 from inspector.reports.model_report import model_report
 from inspector_drivers.shots import printable
 
 
 def evaluate(
-    model: Path, data: Path, columns: Sequence[str] | None, report: Path | None, as_json: bool
+    grader: Grader,
+    model: Path,
+    data: Path,
+    columns: Sequence[str] | None,
+    report: Path | None,
+    as_json: bool,
 ) -> None:
-    grader, runner = load(model), console.ConsoleRunner()
+    runner = console.ConsoleRunner()
     grades = [grade.name for grade in grader.model.grades]
     if columns and len(columns) != len(grades):
         raise UsageError(f"give --grade once for each of the model's: {', '.join(grades)}")

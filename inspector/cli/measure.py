@@ -14,7 +14,9 @@ from inspector.errors import ImageError, UsageError
 from inspector.products.base import Measurement, Product
 from inspector.products.granular import particles, sizes
 from inspector.products.granular.measurement import GranularMeasurement
+from inspector.products.slab.measurement import SlabMeasurement
 from inspector.text import as_cell
+from inspector_drivers import images
 from inspector_drivers.shots import Shot, list_shots
 
 _PLACE = ("source", "frame", "particle", "x_px", "y_px", "grains")
@@ -26,6 +28,7 @@ class _Result(NamedTuple):
     printed: bytes = b""
     grains: sizes.Grains | None = None
     rows: str = ""
+    signature: bytes = b""
 
 
 def _particle_rows(source: str, frame: int, found: GranularMeasurement) -> str:
@@ -44,11 +47,21 @@ def _describe(found: Measurement) -> str:
     if found.empty:
         return "no product"
     values = sum(each.size for each in found.features.values())
-    return f"{len(found.features)} features, {values} values"
+    lab = (
+        "  L*a*b* {:.1f} {:.1f} {:.1f}".format(*found.features["lab"])
+        if "lab" in found.features
+        else ""
+    )
+    return f"{len(found.features)} features, {values} values{lab}"
 
 
 def _measure(
-    product: Product, sizing: sizes.Sizing, as_json: bool, rows: bool, item: tuple[int, Shot]
+    product: Product,
+    sizing: sizes.Sizing,
+    as_json: bool,
+    rows: bool,
+    plot: bool,
+    item: tuple[int, Shot],
 ) -> _Result | None:
     frame = item[1].read(item[0])
     if frame.pixels is None:
@@ -68,7 +81,10 @@ def _measure(
     printed = (
         console.to_json(record) if as_json else console.plain(f"{frame.source}  {text}").encode()
     )
-    return _Result(frame.source, None, printed, grains, table)
+    signature = b""
+    if plot and isinstance(found, SlabMeasurement) and not found.empty:
+        signature = images.encode(found.signature(), ".png")
+    return _Result(frame.source, None, printed, grains, table, signature)
 
 
 def _print_pooled(size: sizes.Size, frames: int) -> None:
@@ -99,7 +115,8 @@ def measure(
     if table and product.name != "granular":
         raise UsageError("--csv is for granular product only")
     runner, pooled = console.ConsoleRunner(streaming=True), sizes.Pool()
-    work = partial(_measure, product, sizing, as_json, table is not None)
+    work = partial(_measure, product, sizing, as_json, table is not None, plot is not None)
+    signatures = 0
     with ExitStack() as stack:
         file = stack.enter_context(table.open("w", encoding="utf-8", newline="")) if table else None
         if file:
@@ -113,6 +130,10 @@ def measure(
                 pooled.add(result.grains)
             if file:
                 file.write(result.rows)
+            if plot and result.signature:
+                signatures += 1
+                numbered = plot.with_stem(f"{plot.stem}-{signatures}") if signatures > 1 else plot
+                numbered.write_bytes(result.signature)
     size = pooled.size(sizing)
     if size and not as_json:
         _print_pooled(size, pooled.frames)
@@ -120,6 +141,6 @@ def measure(
         from inspector.reports.plots import size_curve
 
         plot.write_bytes(size_curve(size))
-    elif plot:
-        runner.note("There are no particles to plot.")
+    elif plot and not signatures:
+        runner.note("There is no product to plot.")
     runner.finish()

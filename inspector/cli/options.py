@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 class ProductName(StrEnum):
     GRANULAR = "granular"
+    SLAB = "slab"
 
 
 class Polarity(StrEnum):
@@ -24,6 +25,7 @@ class Diameter(StrEnum):
 class Method(StrEnum):
     DEFAULT = "default"
     PAPER = "paper"
+    LVQ = "lvq"
 
 
 Product = Annotated[
@@ -47,4 +49,12 @@ Threshold = Annotated[
 UmPerPx = Annotated[float | None, Option(help="The scale, for sizes in µm.")]
 FeatureSets = Annotated[
     list[str] | None, Option("--features", metavar="SET", help="A feature set; repeatable.")
+]
+CalibrationFile = Annotated[Path | None, Option(help="The camera's file from `calibrate`.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Do the frames on this trusted Dask cluster.")
+]
+DiameterKind = Annotated[
+    Diameter,
+    Option(case_sensitive=False, help="Area-equivalent, or minimum Feret as sieves see it."),
 ]

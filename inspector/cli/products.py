@@ -2,8 +2,10 @@
 
 import math
 import re
-from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
+from inspector.calibration import read_calibration
 from inspector.cli import options
 from inspector.errors import UsageError
 from inspector.products.base import Product
@@ -28,8 +30,11 @@ def from_options(
     particles: options.Polarity | None,
     threshold: int | None,
     um_per_px: float | None,
+    calibration: Path | None,
     method: options.Method = options.Method.DEFAULT,
 ) -> Product:
+    if method == options.Method.LVQ and name != "slab":
+        raise UsageError("--method lvq is for slabs only")
     sets = [each.strip() for text in features or () for each in text.split(",")]
     if not sets and method != options.Method.DEFAULT:
         sets = list(PRODUCTS[name].PAPER_SETS)
@@ -43,11 +48,16 @@ def from_options(
     }
     if settings and name != "granular":
         raise UsageError(f"--{next(iter(settings)).replace('_', '-')} is for granular product only")
+    settings = (read_calibration(calibration).settings(name) if calibration else {}) | settings
     return make_product(name.value, settings | ({"feature_sets": sets} if sets else {}))
 
 
-def sizing(um_per_px: float | None, diameter: options.Diameter, sieves: list[str] | None) -> Sizing:
+def sizing(
+    product: Product, diameter: options.Diameter, sieves: list[str] | None, calibration: Path | None
+) -> Sizing:
+    um_per_px = product.settings()["um_per_px"]
     if sieves and not um_per_px:
         raise UsageError("--sieves needs a scale: add --um-per-px")
-    made = Sizing(um_per_px, sieves_um=sorted(numbers("--sieves", sieves)))
-    return replace(made, diameter="feret") if diameter == "feret" else made
+    sieving = read_calibration(calibration).sieving if calibration else None
+    kind: dict[str, Any] = sieving.model_dump() if sieving else {"diameter": diameter.value}
+    return Sizing(um_per_px, sieves_um=sorted(numbers("--sieves", sieves)), **kind)

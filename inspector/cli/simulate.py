@@ -35,12 +35,18 @@ def write_set(pictures: Sequence[datasets.Picture], folder: Path, runner: Runner
 def simulate(
     product: str, out: Path, count: int, seed: int, gaps: list[str] | None, as_json: bool
 ) -> None:
+    if gaps and product == "slab":
+        raise UsageError("--gaps is for granular product only")
     gaps_mm = numbers("--gaps", gaps) or datasets.GAPS_MM
     if max(gaps_mm) > _WIDEST_GAP_MM:
         raise UsageError(f"--gaps are in mm, up to {_WIDEST_GAP_MM}")
     if out.exists() and any(not images.is_hidden(path.name) for path in out.iterdir()):
         raise UsageError(f"{out} is not empty; choose a new folder")
-    pictures = datasets.mill_set(count, seed, gaps_mm)
+    pictures = (
+        datasets.slab_set(count, seed)
+        if product == "slab"
+        else datasets.mill_set(count, seed, gaps_mm)
+    )
     write_set(pictures, out, console.ConsoleRunner())
     if as_json:
         console.print_json({"path": printable(out), "images": len(pictures), "simulated": True})

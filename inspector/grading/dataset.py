@@ -50,7 +50,7 @@ def read_data(data: Path, grades: Sequence[str]) -> list[Sample]:
     return samples
 
 
-def _listed_path(table: Path, cell: str) -> Path:
+def listed_path(table: Path, cell: str) -> Path:
     return Path(os.path.normpath(table.parent / cell.replace("\\", "/")))
 
 
@@ -60,7 +60,7 @@ def _from_csv(table: Path, grades: Sequence[str]) -> Iterator[Sample]:
         for column in ("file", *grades):
             if not row[column.casefold()]:
                 raise UsageError(f"{table}, line {line}: '{column}' is empty")
-        path, labels = _listed_path(table, row["file"]), tuple(row[g.casefold()] for g in grades)
+        path, labels = listed_path(table, row["file"]), tuple(row[g.casefold()] for g in grades)
         keys = [class_key(label) for label in labels]
         first, first_keys = seen.setdefault(path, (line, keys))
         if keys != first_keys:
@@ -99,7 +99,7 @@ def _has_column(manifest: Path, grades: Sequence[str]) -> bool:
 
 def _manifest_groups(manifest: Path) -> dict[str, str]:
     return {
-        str(_listed_path(manifest, row["file"])).casefold(): row["group"].casefold()
+        str(listed_path(manifest, row["file"])).casefold(): row["group"].casefold()
         for _, row in read_rows(manifest, ["file"])
         if row.get("group")
     }

@@ -3,16 +3,26 @@
 import os
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from inspector.errors import ImageError
+from inspector.calibration import Calibration, read_calibration
+from inspector.errors import ImageError, UsageError
 from inspector.products.base import Fault, Measurement
 from inspector.products.catalogue import make_product
-from inspector.stream.messages import STATUSES, Decision, GradeResult, Reason, Status, iso_time
+from inspector.products.slab.colour import ciede2000
+from inspector.stream.messages import (
+    STATUSES,
+    Colour,
+    Decision,
+    GradeResult,
+    Reason,
+    Status,
+    iso_time,
+)
 from inspector.stream.stamper import Stamper
 from inspector_drivers.clock import SystemClock
 from inspector_drivers.frames import Frame
@@ -33,6 +43,7 @@ class Judgement:
     evidence: list[Evidence] = field(default_factory=list)
     """One for each grade, where the networks ran."""
     measurement: Measurement | None = None
+    colour: Colour | None = None
 
 
 class Grader:
@@ -86,6 +97,7 @@ class Grader:
             judgement = self.refusal(fault.status, reason)
         else:
             judgement = self.conclude(self._weigh(measurement))
+            judgement.colour = self._colour(measurement)
         judgement.measurement = measurement
         return judgement
 
@@ -118,6 +130,7 @@ class Grader:
             status=judgement.status,
             reason=judgement.reason,
             grades=judgement.grades,
+            colour=judgement.colour,
             frame=frame.number,
             captured=iso_time(frame.captured_ns),
             source=frame.source,
@@ -133,6 +146,21 @@ class Grader:
             parent = evidence[0].log_probabilities if evidence else None
             evidence.append(grade.weigh(measurement.features, parent, max(frames, 0.01)))
         return evidence
+
+    def _colour(self, measurement: Measurement) -> Colour | None:
+        if not self.model.colours:
+            return None
+        lab = measurement.features["lab"].round(2).tolist()
+        delta_e = {
+            grade.name: {
+                name: round(ciede2000(reference, lab), 2)
+                for name, reference in zip(
+                    grade.classes, self.model.colours[grade.name], strict=True
+                )
+            }
+            for grade in self.model.grades
+        }
+        return Colour(lab=lab, delta_e=delta_e)
 
     def _check_size(self, image: Array) -> None:
         size, sizes = (image.shape[1], image.shape[0]), self.model.frame_sizes
@@ -163,6 +191,18 @@ def _worst(doubts: Sequence[tuple[Status, Reason | None] | None]) -> tuple[Statu
     return max(filter(None, doubts), key=lambda each: STATUSES.index(each[0]), default=("ok", None))
 
 
-def load(folder: str | os.PathLike[str]) -> Grader:
-    """Open a model folder. Raises `ModelError`, with the cause, if it cannot be trusted."""
-    return Grader(store.load(Path(folder)))
+def load(
+    folder: str | os.PathLike[str], calibration: Calibration | str | os.PathLike[str] | None = None
+) -> Grader:
+    """Open a model folder, for a camera with this calibration or with that of the training.
+
+    Raises ValueError, with the cause, if the model is damaged or does not fit the calibration.
+    """
+    model = store.load(Path(folder))
+    if calibration is None:
+        return Grader(model)
+    if not isinstance(calibration, Calibration):
+        calibration = read_calibration(Path(calibration))
+    if conflict := calibration.conflict(model.product, model.settings):
+        raise UsageError(f"the model in {folder} does not fit this calibration: {conflict}")
+    return Grader(replace(model, settings=model.settings | calibration.settings(model.product)))

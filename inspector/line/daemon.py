@@ -3,7 +3,6 @@
 import gc
 import logging
 import threading
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 from inspector.grading.grader import load

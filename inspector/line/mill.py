@@ -1,6 +1,6 @@
 """What a mill learns from frame to frame: the dirt on its window, and the window of frames."""
 
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import asdict
 
 from inspector.grading import window
@@ -25,7 +25,7 @@ class MillWindow:
         self.frames, self.sizing, self._alarms = frames, sizing, alarms
         self._tracker = DirtTracker()
         self._held: list[Observation] = []
-        self._fingerprint, self._repeats = -1, 0
+        self._fingerprints, self._repeats = deque([-1], maxlen=16), 0
         self._doubt: tuple[Status, Reason] | None = None
         self.pooled: Judgement | None = None
         """The verdict on the last whole window."""
@@ -44,10 +44,12 @@ class MillWindow:
     def add(self, grader: Grader, observation: Observation) -> Summary | None:
         """Take in a frame; return the summary if it completes the window."""
         if traces := observation.traces:
-            repeated = traces.fingerprint == self._fingerprint and bool(traces.grains)
-            self._fingerprint, self._repeats = traces.fingerprint, (self._repeats + 1) * repeated
-            if not repeated:
+            repeated = traces.fingerprint == self._fingerprints[-1] and bool(traces.grains)
+            self._repeats = (self._repeats + 1) * repeated
+            # In a short loop of pictures, the particles themselves stay put.
+            if not traces.grains or traces.fingerprint not in self._fingerprints:
                 self._tracker.observe(traces.boxes, traces.height, traces.width)
+            self._fingerprints.append(traces.fingerprint)
             self._watch_window(grader)
         self._held.append(observation.without_pixels())
         return self._summarise(grader) if len(self._held) >= self.frames else None

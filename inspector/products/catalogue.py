@@ -5,8 +5,9 @@ from typing import Any
 from inspector.errors import UsageError, unknown
 from inspector.products.base import Product
 from inspector.products.granular.product import Granular
+from inspector.products.slab.product import Slab
 
-PRODUCTS: dict[str, type[Product]] = {"granular": Granular}
+PRODUCTS: dict[str, type[Product]] = {"granular": Granular, "slab": Slab}
 
 
 def make_product(name: str, settings: dict[str, Any]) -> Product:

@@ -12,12 +12,17 @@ from numba import types
 from numba.extending import intrinsic as _intrinsic
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _intrinsic
-_BLOCK = ir.VectorType(ir.IntType(8), 64)
+BYTES = ir.VectorType(ir.IntType(8), 64)
 
 
-def _block_at(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+def block_at(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [offset]), _BLOCK.as_pointer())
+    return builder.bitcast(builder.gep(data, [offset]), BYTES.as_pointer())
+
+
+def broadcast(builder: Any, byte: Any) -> Any:
+    first = builder.insert_element(BYTES(ir.Undefined), byte, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
 
 
 @intrinsic
@@ -25,9 +30,8 @@ def block_above(_typing: Any, pixels: Any, offset: Any, level: Any) -> Any:
     """Return a word whose bit i says whether byte `offset + i` exceeds `level`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = builder.load(_block_at(context, builder, signature.args[0], *args[:2]), align=1)
-        first = builder.insert_element(_BLOCK(ir.Undefined), args[2], ir.IntType(32)(0))
-        levels = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 64)(None))
+        block = builder.load(block_at(context, builder, signature.args[0], *args[:2]), align=1)
+        levels = broadcast(builder, args[2])
         return builder.bitcast(builder.icmp_unsigned(">", block, levels), ir.IntType(64))
 
     return types.uint64(pixels, types.int64, types.uint8), generate
@@ -38,8 +42,8 @@ def copy_block(_typing: Any, target: Any, to: Any, source: Any, offset: Any) -> 
     """Copy 64 bytes from `source[offset:]` to `target[to:]`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        block = builder.load(_block_at(context, builder, signature.args[2], *args[2:]), align=1)
-        builder.store(block, _block_at(context, builder, signature.args[0], *args[:2]), align=1)
+        block = builder.load(block_at(context, builder, signature.args[2], *args[2:]), align=1)
+        builder.store(block, block_at(context, builder, signature.args[0], *args[:2]), align=1)
         return context.get_dummy_value()
 
     return types.none(target, types.int64, source, types.int64), generate

@@ -65,6 +65,13 @@ class Verdict(Message):
     grades: dict[str, GradeResult]
 
 
+class Colour(Part):
+    lab: tuple[float, float, float]
+    """The slab's ground colour; CIELAB, D65."""
+    delta_e: dict[str, dict[str, float]]
+    """CIEDE2000 from each class's reference, by grade."""
+
+
 class Decision(Verdict):
     """One for each frame."""
 
@@ -78,6 +85,8 @@ class Decision(Verdict):
     part: str | None
     """The PLC's id latched at the trigger, else the trigger count."""
     latency_ms: float
+    colour: Colour | None = None
+    """For slabs."""
 
 
 class Passing(Part):

@@ -1,6 +1,7 @@
 """ZeroMQ sockets with safe settings."""
 
 import ipaddress
+
 import zmq
 
 from inspector.errors import UsageError

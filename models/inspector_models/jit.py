@@ -1,7 +1,7 @@
 """The one way in which kernels are compiled.
 
 numba's cache watches only the file that defines a kernel, so a kernel calls no kernel and reads
-no constant from another file. The machine instructions in `simd.py` are the one exception.
+no constant from another file. The machine instructions in `simd.py` and `blocks.py` are the one exception.
 """
 
 from collections.abc import Callable
@@ -35,3 +35,9 @@ def brief(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """Compile a helper of kernels without reference counting: it may not make or return an array."""
     return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+def summing(function: Function) -> Function:
+    """As `inner`, for floating-point sums that may be taken in any order, and so vectorise."""
+    order = {"reassoc", "nsz", "nnan", "contract"}
+    return _compile(function, _nrt=False, no_cpython_wrapper=True, fastmath=order)

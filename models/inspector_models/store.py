@@ -43,6 +43,8 @@ class Model:
     frame_sizes: Sequence[tuple[int, int]]
     """The training images' widths and heights; none where they were of many sizes."""
     grades: Sequence[Grade]
+    colours: dict[str, list[list[float]]]
+    """For each grade of a slab, each class's reference in Lab."""
     id: str = ""
     """The start of the manifest's checksum, once the model has been stored."""
 
@@ -72,6 +74,7 @@ def save(
         "settings": model.settings,
         "usual": model.usual,
         "frame_sizes": model.frame_sizes,
+        "colours": model.colours,
         "grades": [_pack_grade(grade, f"grade-{i}", files) for i, grade in enumerate(model.grades)],
         "checksums": {name: _sha256(content) for name, content in files.items()},
     }
@@ -139,6 +142,7 @@ def _load(folder: Path) -> Model:
         {name: (low, high) for name, (low, high) in manifest["usual"].items()},
         [(width, height) for width, height in manifest["frame_sizes"]],
         [_unpack_grade(entry, f"grade-{i}", read) for i, entry in enumerate(manifest["grades"])],
+        manifest["colours"],
         checksum[:_ID_LENGTH],
     )
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 
 from inspector_models.jit import Array
-from inspector_simulators import mill
+from inspector_simulators import mill, stone
 
 GAPS_MM = (0.30, 0.40, 0.50)
 
@@ -38,4 +39,21 @@ def mill_set(count: int, seed: int, gaps_mm: Sequence[float] = GAPS_MM) -> list[
         )
         for gap in gaps_mm
         for index in range(count)
+    ]
+
+
+def _slab_frame(colour: str, veins: str, entropy: list[int]) -> Array:
+    return stone.render(stone.StoneLine(), colour, veins, np.random.default_rng(entropy))[0]
+
+
+def slab_set(count: int, seed: int) -> list[Picture]:
+    """Return `count` slabs of each colour, with the densities of veins in turn."""
+    return [
+        Picture(
+            f"{colour}/slab-{index:04d}.png",
+            {"label": colour, "colour": colour, "veins": veins},
+            partial(_slab_frame, colour, veins, [seed, number, index]),
+        )
+        for number, colour in enumerate(stone.COLOURS)
+        for index, veins in zip(range(count), cycle(stone.VEINS))
     ]

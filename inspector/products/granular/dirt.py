@@ -5,8 +5,10 @@ import numpy as np
 from inspector_models.jit import Array, brief
 
 _CELL = 4  # Pixels.
-_FADING = 0.92
-_SETTLED = 8.5  # Reached after 14 frames in a row, and kept by a speck seen in two of three.
+_FADING = 0.95
+_SETTLED = (
+    8.0  # Reached after 10 frames in a row, and kept by a speck that is covered half the time.
+)
 _FORGOTTEN = 40  # Frames.
 _MARGIN = 2
 _MOST_SPECKS = 500

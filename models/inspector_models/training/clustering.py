@@ -14,7 +14,7 @@ _MOST_CLUSTERS = 64
 _PAPER_VARIANCE_KEPT, _PAPER_CUT = 0.9, 0.10
 _CUT = 0.03
 _PRIOR_SAMPLES = 30.0
-_SOFTNESS = 2.5  # In cluster radii.
+_SOFTNESS = 3.0  # In cluster radii.
 _LEAST_COUNT = 0.02  # No class is ever impossible.
 
 
@@ -92,12 +92,13 @@ def supervised_table(vectors: Array, labels: Array, classes: int) -> Table:
     """Shrinkage discriminant axes, Ward clusters, smoothed rows and soft assignment."""
     means = class_means(vectors, labels, classes)
     centre = means.mean(axis=0)
-    whiten = whitener(vectors - means[labels], 1e-3 * vectors.var(axis=0).mean() + 1e-12)
+    residuals = vectors - means[labels]
+    whiten = whitener(residuals, 1e-3 * vectors.var(axis=0).mean() + 1e-12)
     _, spreads, directions = np.linalg.svd((means - centre) @ whiten, full_matrices=False)
     directions, spreads = directions[: classes - 1], spreads[: classes - 1]
     # Class means that are only noise spread this far apart; such directions are turned down.
     sizes = np.bincount(labels, minlength=classes)
-    chance = vectors.shape[1] * np.mean(1 / np.maximum(sizes, 1))
+    chance = np.sum((residuals @ whiten) ** 2) / len(labels) * np.mean(1 / np.maximum(sizes, 1))
     trust = np.clip(1 - chance / np.maximum(spreads**2, 1e-12), 0.02, 1)
     axes = np.ascontiguousarray((directions * trust[:, None]) @ whiten.T)
     points, targets = (vectors - centre) @ axes.T, (means - centre) @ axes.T

@@ -21,7 +21,7 @@ def fit_encoder(
     sensor: Sensor, frames: Sequence[Features], *, soft: bool, seed: int
 ) -> encoders.Encoder:
     if sensor.kind != "particles":
-        values = np.array([encoders.joined(frame, sensor.features) for frame in frames])
+        values = np.array([encoders.joined(frame, sensor.features) for frame in frames], float)
         gains = 1 / _scales(values, common=sensor.kind == "shares")
         gains[list(sensor.loading if soft else ())] = 0
         return encoders.Values(gains)

@@ -16,9 +16,9 @@ from inspector_models.training.clustering import class_weights
 
 HIDDEN_CELLS = 4
 _FLOOR = 1e-4  # Added to a vote before its logarithm is taken.
-_DIRECT_DECAY = 10.0
-_HIDDEN_DECAY = 6.0
-_BIAS_DECAY = 3.0
+_DIRECT_DECAY = 12.0
+_HIDDEN_DECAY = 15.0
+_BIAS_DECAY = 30.0
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,9 @@ def pooling_networks(votes: Array, labels: Array, seed: int) -> list[Network]:
     ]
     sizes = [int(np.prod(shape)) for shape in shapes]
     decay = np.repeat([_DIRECT_DECAY, _HIDDEN_DECAY, 1.0, _HIDDEN_DECAY, _BIAS_DECAY], sizes)
+    right = np.take_along_axis(votes, labels[:, None, None], axis=2)[..., 0]
+    skill = np.maximum(weights @ right / len(labels) - 1 / classes, 0.005)
+    decay[:tables] *= skill.max() / skill  # A table that is poor alone must earn its weight.
 
     def unpack(flat: Array) -> list[Array]:
         parts = np.split(flat, np.cumsum(sizes)[:-1])

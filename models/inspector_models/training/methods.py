@@ -9,7 +9,7 @@ from inspector_models.classifier import Channel
 from inspector_models.jit import Array
 from inspector_models.sensors import Features, Sensor
 from inspector_models.tables import Table
-from inspector_models.training import clustering, fusion
+from inspector_models.training import clustering, fusion, lvq
 from inspector_models.training.encoding import encode_all, fit_encoder
 from inspector_models.training.folds import assign_folds
 
@@ -25,6 +25,7 @@ class Method:
 METHODS = {
     "default": Method(clustering.supervised_table, fusion.pooling_networks, refined=True),
     "paper": Method(clustering.paper_table, fusion.paper_networks, refined=False),
+    "lvq": Method(lvq.lvq_table, lvq.passing_networks, refined=False),
 }
 
 

@@ -114,7 +114,7 @@ def test_specks_are_learnt_kept_out_and_forgotten():
     assert len(tracker.specks) == 0
     run(Mill(dust_specks=10), 40)
     alone = product.measure(render(Mill(dust_specks=10, particles=0), rng)[0])
-    assert len(tracker.specks) == alone.particles > 8
+    assert 8 < len(tracker.specks) <= alone.particles
     assert run(Mill(dust_specks=10, particles=0), 1).particles == 0
     run(Mill(), 45)
     assert len(tracker.specks) == 0

@@ -1,0 +1,142 @@
+"""Work out a calibration from pictures of references, and from the lab's sieves."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from inspector.calibration import FlatFieldGains, Sieving
+from inspector.errors import ImageError, UsageError
+from inspector.grading.dataset import listed_path
+from inspector.grading.labels_csv import read_rows
+from inspector.grading.runner import Runner
+from inspector.products import pixels
+from inspector.products.granular import sizes
+from inspector.products.granular.product import Granular
+from inspector.products.slab.flat_field import FlatField, fit_flat_field
+from inspector_drivers.shots import Shot, list_shots, printable
+from inspector_models.jit import Array
+
+_MOST_REFERENCES = 16
+_LEAST_DISC_PX, _MOST_DISC_SCATTER = 8, 0.05
+
+
+def _images(path: Path) -> Iterator[Array]:
+    for shot in islice(list_shots([path]), _MOST_REFERENCES):
+        frame = shot.read(0)
+        try:
+            if frame.pixels is None:
+                raise ImageError("unreadable", frame.problem or "")
+            pixels.check(frame.pixels)
+        except ImageError as error:
+            raise UsageError(f"{frame.source}: {error}") from error
+        image = pixels.to_8_bits(frame.pixels, frame.white_level)
+        yield cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image[..., :3]
+
+
+def flat_field(path: Path, reflectance: float) -> FlatField:
+    return fit_flat_field(list(_images(path)), reflectance)
+
+
+def belt_colour(path: Path, gains: FlatFieldGains | None) -> tuple[float, float, float]:
+    image = next(_images(path))
+    try:
+        image = FlatField(**gains.model_dump()).apply(image) if gains else image
+    except ImageError as error:
+        raise UsageError(f"{path}: {error}") from error
+    red, green, blue = np.median(image[::4, ::4], axis=(0, 1)).tolist()
+    return red, green, blue
+
+
+def scale(path: Path, disc_um: float) -> tuple[float, int, float]:
+    """Return µm a pixel, the number of discs that it rests on, and their relative scatter."""
+    found: list[float] = []
+    for image in _images(path):
+        seen = Granular().measure(image)
+        parents = seen.grains[1]
+        is_disc = (seen.features["aspect_ratio"] > 0.75) & (seen.features["solidity"] > 0.93)
+        found += seen.sized().diameters_px[is_disc[parents]].tolist()
+    diameters = np.sort(found)
+    # By area, so that dust does not outvote the discs.
+    typical = (
+        diameters[np.searchsorted(np.cumsum(diameters**2), np.sum(diameters**2) / 2)]
+        if found
+        else 0
+    )
+    if typical < _LEAST_DISC_PX:
+        raise UsageError(f"{path} shows no whole discs of {_LEAST_DISC_PX} pixels or more")
+    discs = diameters[diameters > typical / 2]
+    if (scatter := discs.std() / discs.mean()) > _MOST_DISC_SCATTER:
+        raise UsageError(
+            f"the discs in {path} differ in size by {scatter:.0%}; use discs of one size"
+        )
+    return float(disc_um / np.sqrt(np.mean(discs**2))), discs.size, float(scatter)
+
+
+def _grains(diameter: sizes.Diameter, shot: Shot) -> sizes.Grains | tuple[str, str] | None:
+    frame = shot.read(0)
+    if frame.pixels is None:
+        return (frame.source, frame.problem or "") if frame.unreadable else None
+    try:
+        return (
+            Granular(["grains"])
+            .measure(frame.pixels, white_level=frame.white_level)
+            .sized(diameter)
+        )
+    except ImageError as error:
+        return frame.source, str(error)
+
+
+def _lab_results(table: Path) -> dict[Path, list[tuple[float, float]]]:
+    samples = defaultdict(list)
+    for line, row in read_rows(table, ["file", "sieve_um", "passing_percent"]):
+        cells = (row["sieve_um"], row["passing_percent"].rstrip("% "))
+        try:
+            sieve, percent = (float(cell.replace(",", ".")) for cell in cells)
+        except ValueError as error:
+            raise UsageError(f"{table}, line {line}: {error}") from error
+        if not (10 <= sieve < 1e6 and 0 <= percent <= 100):
+            raise UsageError(
+                f"{table}, line {line}: give the sieve in whole µm, and 0 to 100 per cent"
+            )
+        if 5 <= percent <= 95:  # Beyond that, a few grains decide.
+            samples[listed_path(table, row["file"])].append((sieve, percent))
+    if not samples:
+        raise UsageError(f"{table} has no sieve that 5 to 95 per cent pass")
+    return samples
+
+
+def sieving(
+    table: Path, um_per_px: float, diameter: sizes.Diameter, runner: Runner
+) -> tuple[Sieving, float, float]:
+    """Fit our sizes to the lab's; also return the relative error before and after."""
+    pairs = []
+    for path, results in _lab_results(table).items():
+        pool = sizes.Pool()
+        for found in runner.map(
+            partial(_grains, diameter), list_shots([path]), f"Measuring {path.name}"
+        ):
+            if isinstance(found, sizes.Grains):
+                pool.add(found)
+            elif found:
+                runner.failed(*found)
+        if not (size := pool.size(sizes.Sizing(um_per_px))):
+            raise UsageError(f"{printable(path)} shows no particles")
+        pairs += [
+            (np.interp(percent, range(5, 100, 5), size.curve), sieve) for sieve, percent in results
+        ]
+    ours, theirs = np.log(pairs).T
+    exponent = np.polyfit(ours, theirs, 1)[0] if len(pairs) > 2 and np.ptp(ours) > 0.2 else 1.0
+    if not 0.3 < exponent < 3:
+        raise UsageError(
+            f"the results in {table} do not follow our sizes; is the column cumulative passing?"
+        )
+    offset = np.mean(theirs - exponent * ours)
+    before, after = (
+        float(np.sqrt(np.mean((theirs - fit) ** 2))) for fit in (ours, offset + exponent * ours)
+    )
+    return Sieving(diameter=diameter, factor=np.exp(offset), exponent=exponent), before, after

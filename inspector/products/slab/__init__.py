@@ -1,0 +1,1 @@
+"""Stone slabs, after Caldas Pinto, Pina, Ramos and Ramalho."""

@@ -1,0 +1,55 @@
+"""The slab's colour in CIELAB (D65), and CIEDE2000 differences."""
+
+import cmath
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from inspector_models.jit import Array
+
+NAMES = ("lab", "lab_spread")
+_QUANTILES = (0.02, 0.1, 0.25, 0.75, 0.9, 0.98)
+
+
+def colour(pixels: Array) -> dict[str, Array]:
+    """Return the ground colour of float sRGB pixels, and how L, a and b spread about it.
+
+    The ground colour is the mean of the middle half, which veins and glare do not reach.
+    """
+    lab = cv2.cvtColor(pixels[None] / np.float32(255), cv2.COLOR_RGB2Lab)[0]
+    ranked, count = np.sort(np.ascontiguousarray(lab.T), axis=1), len(lab)
+    ground = ranked[:, count // 4 : count - count // 4].mean(axis=1, dtype=float)
+    spread = ranked[:, (np.array(_QUANTILES) * count).astype(int)] - ground[:, None]
+    return dict(zip(NAMES, (ground, np.arcsinh(spread).ravel()), strict=True))
+
+
+def ciede2000(one: Sequence[float], other: Sequence[float]) -> float:
+    """Return the difference of two Lab colours, by Sharma, Wu and Dalal (2005)."""
+
+    def vividness(chroma: float) -> float:
+        return math.sqrt(chroma**7 / (chroma**7 + 25**7))
+
+    def cos(degrees: float) -> float:
+        return math.cos(math.radians(degrees))
+
+    stretch = 1.5 - vividness((math.hypot(*one[1:]) + math.hypot(*other[1:])) / 2) / 2
+    first, second = (complex(stretch * a, b) for _, a, b in (one, other))
+    turn = cmath.phase(second / first) if first and second else 0.0
+    hue = math.degrees(cmath.phase(first or second) + turn / 2) % 360
+    chroma, off_grey = (abs(first) + abs(second)) / 2, ((one[0] + other[0]) / 2 - 50) ** 2
+    weight = (
+        1
+        - 0.17 * cos(hue - 30)
+        + 0.24 * cos(2 * hue)
+        + 0.32 * cos(3 * hue + 6)
+        - 0.2 * cos(4 * hue - 63)
+    )
+    by_light = (other[0] - one[0]) / (1 + 0.015 * off_grey / math.sqrt(20 + off_grey))
+    by_chroma = (abs(second) - abs(first)) / (1 + 0.045 * chroma)
+    by_hue = 2 * math.sqrt(abs(first * second)) * math.sin(turn / 2) / (1 + 0.015 * chroma * weight)
+    blue = math.sin(math.radians(60 * math.exp(-(((hue - 275) / 25) ** 2))))
+    return math.sqrt(
+        by_light**2 + by_chroma**2 + by_hue**2 - 2 * vividness(chroma) * blue * by_chroma * by_hue
+    )

@@ -1,0 +1,92 @@
+"""What is known about one slab."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from inspector.products.base import Measurement
+from inspector.products.slab import finding, homogeneity
+from inspector_models.jit import Array
+
+_RIM = 3  # Pixels of the reduced picture; a tile's bevel and the frame's edge are no veins.
+_PROBE = 192
+
+
+@dataclass
+class SlabMeasurement(Measurement):
+    """Features, and further views that are worked out from the frame when first asked for."""
+
+    frame: Array
+    outline: finding.Outline
+    shrink: int
+    bare: bool
+    """Whether the frame shows only the belt."""
+    manhattan: bool = False
+
+    @property
+    def empty(self) -> bool:
+        return self.bare
+
+    @cached_property
+    def rgb(self) -> Array:
+        """The slab's box of the frame."""
+        return np.require(self.frame[self.outline.box], requirements="CW")
+
+    @property
+    def mask(self) -> Array:
+        """True on the stone's pixels of `rgb`."""
+        mask = self.outline.mask
+        return np.ones(self.rgb.shape[:2], bool) if mask is None else mask > 0
+
+    @cached_property
+    def reduced(self) -> tuple[Array, Array]:
+        """The slab as floats at 1/(2·shrink) of its size, and weights that are 1 on the stone."""
+        height, width = (max(round(side / (2 * self.shrink)), 1) for side in self.rgb.shape[:2])
+        rgb = finding.resized(self.rgb, (width, height)).astype(np.float32)
+        whole = np.ones((height, width), np.uint8)
+        if self.outline.mask is not None:
+            whole = finding.resized(self.outline.mask, (width, height))
+        rim = np.ones((2 * _RIM + 1,) * 2)
+        stone = cv2.erode(whole, rim, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+        return rgb, (stone if stone.any() else np.ones_like(stone)).astype(np.float32)
+
+    @cached_property
+    def stone_pixels(self) -> Array:
+        """Rows of RGB from all over the stone, at half the size of `reduced`."""
+        size = (-(-self.reduced[1].shape[1] // 2), -(-self.reduced[1].shape[0] // 2))
+        rgb, stone = (finding.resized(each, size) for each in self.reduced)
+        return rgb.reshape(-1, 3).compress(stone.ravel() >= 0.999 * stone.max(), axis=0)
+
+    @cached_property
+    def regions(self) -> homogeneity.Regions:
+        return homogeneity.find_regions(self.rgb, self.outline.mask, self.manhattan)
+
+    def signature(self) -> Array:
+        """Return the paper's picture of the slab's regions of one colour."""
+        return homogeneity.signature(self.regions, *self.rgb.shape[:2], self.outline.mask)
+
+    @cached_property
+    def quality(self) -> dict[str, float]:
+        red, green, blue = self.stone_pixels.T
+        return {
+            "amount": 1,
+            "brightness": float(green.mean()),
+            "clipped": float(np.mean(np.minimum(np.minimum(red, green), blue) > 253)),
+            "chroma": float(np.maximum(np.abs(red - green), np.abs(blue - green)).max()),
+            "belt": self.outline.belt[1] if self.outline.belt else np.nan,
+            "sharpness": self._sharpness(),
+        }
+
+    def _sharpness(self) -> float:
+        """Return the fine detail over the coarse in the slab's middle; blur takes the fine first."""
+        top, left = (max((side - _PROBE * self.shrink) // 2, 0) for side in self.rgb.shape[:2])
+        green = self.rgb[top : top + _PROBE * self.shrink, left : left + _PROBE * self.shrink, 1]
+        size = (max(green.shape[1] // self.shrink, 1), max(green.shape[0] // self.shrink, 1))
+        levels = [finding.resized(green.astype(np.float32), size)]
+        levels += [cv2.GaussianBlur(levels[0], (0, 0), sigma) for sigma in (0.7, 1.5, 4)]
+        fine, coarse = (
+            float(np.median(np.abs(levels[k] - levels[k + 1])[::2, ::2])) for k in (1, 2)
+        )
+        return (fine + 0.02) / (coarse + 0.02)
