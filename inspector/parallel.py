@@ -1,6 +1,5 @@
 """Spread independent work over the machine's cores, in order and in bounded memory."""
 
-import ctypes
 import multiprocessing
 import os
 import signal
@@ -12,18 +11,13 @@ from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+from inspector_drivers.processes import die_with_parent
+
 Item, Result = TypeVar("Item"), TypeVar("Result")
 
 _BATCH_S = 0.03  # Long enough to hide the cost of passing a batch to a worker.
 _LARGE_IMAGE = 2_000_000
-_PR_SET_PDEATHSIG = 1
 _work: Callable[[Any], Any]
-
-
-def die_with_parent() -> None:
-    """Have Linux kill this process when its parent ends, however that ends."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def _cores() -> int:

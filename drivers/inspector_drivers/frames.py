@@ -23,10 +23,16 @@ class Frame:
     white_level: int | None = None
     """The pixel format's largest value, where the source knows it."""
     part: str | None = None
+    exposed_s: float | None = None
+    """The time of exposure on the monotonic clock, where it is known."""
     problem: str | None = None
     """Why there are no pixels."""
     unreadable: bool = False
     """Whether that is a fault of a stored file, and not something that happened at the line."""
+    skipped: bool = False
+    """Whether the camera had the frame, and we had no room for it."""
+    recorded: dict[str, Any] | None = None
+    """What the line noted beside a recorded frame."""
 
 
 class CameraError(Exception):
@@ -37,6 +43,10 @@ class Camera(Protocol):
     """A source of frames, used by one thread."""
 
     simulated: bool
+
+    @property
+    def problem(self) -> str | None:
+        """Why no frames can come at present."""
 
     def grab(self, timeout_s: float) -> Frame | None:
         """Return the next frame, or None if there is none in time.

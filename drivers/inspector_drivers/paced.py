@@ -15,6 +15,7 @@ class PacedCamera:
     """Triggers at `rate_hz`, and drops the frames that its reader is too late for."""
 
     simulated = True
+    problem: str | None = None
 
     def __init__(
         self, make: Callable[[int], Frame], rate_hz: float, clock: Clock, count: int | None = None
@@ -41,7 +42,10 @@ class PacedCamera:
         if due > max(now + timeout_s, self._clock.monotonic()):
             return None
         late_ns = round((self._clock.monotonic() - due) * 1e9)
-        frame = replace(frame, number=self._number, captured_ns=self._clock.utc_ns() - late_ns)
+        captured_ns = self._clock.utc_ns() - late_ns
+        frame = replace(
+            frame, number=self._number, captured_ns=captured_ns, exposed_s=due, recorded=None
+        )
         self._number, self._ready = self._number + 1, None
         return frame
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from inspector_drivers import images
+from inspector_drivers import images, recording
 from inspector_drivers.frames import Frame
 
 
@@ -39,6 +39,19 @@ class Page:
 
 
 @dataclass(frozen=True)
+class Recorded:
+    path: Path
+    offset: int
+    captured_ns: int
+
+    def read(self, number: int) -> Frame:
+        try:
+            return recording.read_frame(self.path, self.offset, printable(self.path))
+        except images.UnreadableError as error:
+            return Unreadable(self.path, str(error)).read(number)
+
+
+@dataclass(frozen=True)
 class Unreadable:
     path: Path
     problem: str
@@ -49,11 +62,11 @@ class Unreadable:
 
 def find_sources(folder: Path) -> list[Path]:
     """Return the files of a folder that hold frames, at any depth and in natural order."""
-    return list(images.find_files(folder, images.SUFFIXES))
+    return list(images.find_files(folder, images.SUFFIXES | {recording.SUFFIX}))
 
 
 def list_shots(paths: Iterable[Path]) -> Iterator[Shot]:
-    """Yield every frame of these images and folders, in order."""
+    """Yield every frame of these images, folders and recordings, in order."""
     for path in paths:
         try:
             files = find_sources(path) if path.is_dir() else [path]
@@ -63,4 +76,14 @@ def list_shots(paths: Iterable[Path]) -> Iterator[Shot]:
         if not files:
             yield Unreadable(path, "the folder holds no images")
         for file in files:
-            yield from (Page(file, page) for page in range(images.count_pages(file)))
+            if file.suffix.lower() == recording.SUFFIX:
+                yield from _recorded(file)
+            else:
+                yield from (Page(file, page) for page in range(images.count_pages(file)))
+
+
+def _recorded(path: Path) -> Iterator[Shot]:
+    try:
+        yield from (Recorded(path, *chunk) for chunk in recording.list_chunks(path))
+    except images.UnreadableError as error:
+        yield Unreadable(path, str(error))

@@ -43,13 +43,17 @@ def _print_explanation(explanation: dict[str, Any]) -> None:
 
 
 def classify(
-    grader: Grader, paths: Sequence[Path], explained: bool, report: Path | None, as_json: bool
+    grader: Grader,
+    paths: Sequence[Path],
+    explained: bool,
+    report: Path | None,
+    runner: console.ConsoleRunner,
+    as_json: bool,
 ) -> None:
-    runner = console.ConsoleRunner(streaming=True)
     stamper, statuses, pictured = Stamper("classify", True, SystemClock()), Counter[str](), []
     work = partial(_classify, grader, explained or bool(report), bool(report))
     for decision, problem, why, picture in runner.map(
-        work, enumerate(list_shots(paths)), "Grading"
+        work, enumerate(list_shots(runner.reachable(paths))), "Grading"
     ):
         if problem:
             runner.failed(decision.source, problem)

@@ -19,7 +19,7 @@ from inspector.text import as_cell
 from inspector_drivers import images
 from inspector_drivers.shots import Page, Shot, list_shots, printable
 from inspector_models import annealing
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 LABELS, SHEET = "labels.csv", "contact-sheet.png"
 

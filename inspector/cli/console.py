@@ -12,7 +12,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
-from inspector.grading.runner import Item, Result, Runner
+from inspector.grading.runner import Runner
+from inspector.parallel import Item, Result
 
 # Markup is off, so that a label or a file name is never taken for a style.
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -49,8 +50,8 @@ def print_table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> N
 class ConsoleRunner(Runner):
     """Shows progress, unless the results themselves are scrolling past."""
 
-    def __init__(self, streaming: bool = False) -> None:
-        super().__init__()
+    def __init__(self, streaming: bool = False, scheduler: str | None = None) -> None:
+        super().__init__(scheduler)
         self._quiet = not err.is_terminal or (streaming and out.is_terminal)
 
     def map(

@@ -1,93 +1,64 @@
 """`inspector demo`: the real daemon on a simulated line."""
 
-import hashlib
 import json
 import os
-import socket
-import subprocess
-import sys
 import tempfile
-from contextlib import ExitStack, suppress
+import webbrowser
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import typer
 
-import inspector
-import inspector_models
-import inspector_simulators
 from inspector.cli import console
+from inspector.cli.demo_model import demo_model
 from inspector.cli.watch import watch
-from inspector.parallel import die_with_parent
+from inspector.drills.bench import start_daemon
+from inspector.errors import UsageError
+from inspector.line.resources import free_address
+from inspector.records import keys
+from inspector.stream.subscriber import Follower
+
+_RUNNING = ("running", "degraded", "fault")
+_DISTURBED_MILL = (
+    'camera.hardness = 1.0\ngap.target_class = "0.40"\nsizes.sieves_um = [355, 500, 710]\n'
+)
 
 
-def _cache_folder(scratch: Path) -> Path:
-    folder = Path(
-        os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "inline-inspector"
-    )  # noqa: PTH111
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-    return folder if os.access(folder, os.W_OK) else scratch
-
-
-def _source_digest() -> str:
-    """Tell installs apart, so that the demo's model is always of the code that runs it."""
-    digest = hashlib.sha256()
-    for package in (inspector, inspector_models, inspector_simulators):
-        for path in sorted(Path(package.__path__[0]).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
-
-
-def _train(product: str, model: Path, scratch: Path) -> None:
-    from inspector.cli.simulate import write_set
-    from inspector.grading import training
-    from inspector.grading.dataset import read_data
-    from inspector.products.catalogue import make_product
-    from inspector_models import store
-    from inspector_simulators import datasets, mill
-
-    runner = console.ConsoleRunner()
-    console.err.print(
-        "First use: compiling kernels and training on simulated images, about a minute."
-    )
-    pictures, settings = datasets.mill_set(60, seed=0), {"um_per_px": mill.Mill.um_per_px}
-    console.err.print(f"1/2 Simulating {len(pictures)} images")
-    write_set(pictures, scratch / "data", runner)
-    console.err.print("2/2 Measuring them and training")
-    grades = list(pictures[0].labels)
-    samples = read_data(scratch / "data" / "manifest.csv", grades)
-    trained = training.train(make_product(product, settings), samples, grades, runner).model
-    store.save(trained, model, overwrite=True)
-    for grade in trained.grades:
-        console.err.print(
-            f"    {grade.name}: cross-validated accuracy {grade.validation['accuracy']:.2f}"
-        )
-
-
-def _free_port(preferred: int) -> int:
+def _address(preferred_port: int) -> str:
     try:
-        listener = socket.create_server(("127.0.0.1", preferred))
-    except OSError:
-        listener = socket.create_server(("127.0.0.1", 0))
-    with listener:
-        return int(listener.getsockname()[1])
+        return free_address(f"127.0.0.1:{preferred_port}")
+    except UsageError:
+        return free_address("127.0.0.1:0")
 
 
-def demo(product: str, seconds: float | None, as_json: bool) -> None:
+def demo(product: str, seconds: float | None, browser: bool, as_json: bool) -> None:
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="inspector-demo-")))
-        model = _cache_folder(scratch) / f"demo-{product}-{_source_digest()}"
-        if not model.exists():
-            _train(product, model, scratch)
-        endpoint, line_file = f"tcp://127.0.0.1:{_free_port(5555)}", scratch / "line.toml"
+        line_file, stream, web = scratch / "line.toml", f"tcp://{_address(5555)}", _address(8080)
         line_file.write_text(
-            f'name = "demo"\nmodel = {json.dumps(str(model))}\n'
-            f'camera.kind = "simulator"\nstream.bind = "{endpoint}"\n'
+            f'name = "demo"\nmodel = {json.dumps(str(demo_model(product, scratch)))}\nstream.bind = "{stream}"\n'
+            f'web.bind = "{web}"\nmodbus.bind = "{_address(5020)}"\ncamera.kind = "simulator"\ncamera.plc = true\n'
+            + (_DISTURBED_MILL if product == "granular" else "camera.rate_hz = 1\n")
         )
-        command = [sys.executable, "-m", "inspector", "run", str(line_file)]
-        daemon = stack.enter_context(subprocess.Popen(command, preexec_fn=die_with_parent))
+        (scratch / "state").mkdir()
+        page = f"http://{web}/#token={keys.token(scratch / 'state')}"
+        daemon = stack.enter_context(start_daemon(line_file, scratch / "log"))
         stack.callback(daemon.terminate)
-        console.err.print(f"A simulated line publishes on {endpoint}. Ctrl-C stops it.")
-        watch(endpoint, None, True, None, seconds, as_json, lambda: daemon.poll() is None)
+        follower = stack.enter_context(closing(Follower(stream, ["health"])))
+        while daemon.poll() is None and not any(
+            m.get("state") in _RUNNING for m in follower.receive(0.1)
+        ):
+            pass
+        console.err.print(
+            f"A simulated line publishes on {stream}. Ctrl-C stops it.\nOperator page: {page}"
+        )
+        if (
+            browser
+            and console.out.is_terminal
+            and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+        ):
+            webbrowser.open(page)
+        watch(stream, None, True, None, seconds, as_json, lambda: daemon.poll() is None)
         if daemon.poll():
+            console.err.print((scratch / "log").read_text("utf-8"))
             raise typer.Exit(daemon.returncode)

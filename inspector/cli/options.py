@@ -1,10 +1,12 @@
 """Arguments and options that several commands share."""
 
+import re
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 
 class ProductName(StrEnum):
@@ -58,3 +60,18 @@ DiameterKind = Annotated[
     Diameter,
     Option(case_sensitive=False, help="Area-equivalent, or minimum Feret as sieves see it."),
 ]
+Topics = Annotated[list[str] | None, Option("--topic", help="Only this topic; repeatable.")]
+
+
+def moment(text: str | None) -> float | None:
+    """Read a number of seconds, or an ISO time as seconds since 1970."""
+    if text is None:
+        return None
+    try:
+        return (
+            float(text)
+            if re.fullmatch(r"\d{1,12}(\.\d*)?", text)
+            else datetime.fromisoformat(text).timestamp()
+        )
+    except ValueError as error:
+        raise BadParameter(f"'{text}' is no time; write it like 2027-03-01T06:00") from error

@@ -27,12 +27,13 @@ def train(
     grades: Sequence[str],
     seed: int,
     overwrite: bool,
+    runner: console.ConsoleRunner,
     as_json: bool,
     earlier: store.Model | None = None,
 ) -> None:
     store.refuse_overwrite(out, overwrite)
-    grades, runner = list(dict.fromkeys(grades)) or [DEFAULT_GRADE], console.ConsoleRunner()
-    samples = read_data(data, grades)
+    grades = list(dict.fromkeys(grades)) or [DEFAULT_GRADE]
+    samples = read_data(runner.reachable([data])[0], grades)
     done = training.train(
         product, samples, grades, runner, method=method, seed=seed, earlier=earlier
     )
@@ -78,6 +79,7 @@ def extend(
     out: Path,
     seed: int,
     overwrite: bool,
+    runner: console.ConsoleRunner,
     as_json: bool,
 ) -> None:
     earlier = store.load(model)
@@ -89,4 +91,15 @@ def extend(
         raise UsageError(f"--extend needs --features with a set besides {', '.join(old)}")
     product = make_product(product_name, earlier.settings | {"feature_sets": [*old, *new]})
     grades = [grade.name for grade in earlier.grades]
-    train(product, data, out, earlier.grades[0].method, grades, seed, overwrite, as_json, earlier)
+    train(
+        product,
+        data,
+        out,
+        earlier.grades[0].method,
+        grades,
+        seed,
+        overwrite,
+        runner,
+        as_json,
+        earlier,
+    )

@@ -9,7 +9,7 @@ from inspector.cli import console, wording
 from inspector.stream.subscriber import Follower, Json
 
 _SILENCE_S = 3.0
-_DECISION_PERIOD_S = 0.5
+_DECISION_PERIOD_S = 0.45
 
 
 class Printer:
@@ -33,11 +33,17 @@ class Printer:
             if time.monotonic() < self._next_decision:
                 return None
             self._next_decision = time.monotonic() + _DECISION_PERIOD_S
-            return wording.verdict(f"frame {message['frame']:<12}", message)
+            return wording.verdict(
+                f"part {message['part']:<13}"
+                if message["colour"]
+                else f"frame {message['frame']:<12}",
+                message,
+            )
         words: dict[str, Callable[[Json], object]] = {
             "summary": wording.summary,
             "health": self._health,
             "gap": wording.gap,
+            "event": wording.event,
         }
         return words[message["topic"]](message) if message["topic"] in words else None
 

@@ -37,9 +37,23 @@ def verdict(name: str, message: Json, *more: str) -> Text:
 
 def summary(message: Json) -> Text:
     name = f"window {message['first_frame']}–{message['last_frame']}"
-    line = verdict(f"{name:18}", message, sizes(message["size"]) if message["size"] else "")
+    size, gap = message["size"], message["gap"]
+    rolls = gap and f"gap {gap['mode']}" + (
+        f" at {gap['readback_um']} µm" if gap["readback_um"] else ""
+    )
+    off = f", off by {gap['deviation_um']:+.0f}" if gap and gap["deviation_um"] is not None else ""
+    line = verdict(f"{name:18}", message, sizes(size) if size else "", f"{rolls or ''}{off}")
     line.stylize("bold", 0, len(name))
     return line
+
+
+def event(message: Json) -> Text | None:
+    """Alarms and the start are worded by `HealthChanges`."""
+    return (
+        None
+        if message["kind"] in ("alarm", "alarm_cleared", "run")
+        else Text(plain(message["text"]), "cyan")
+    )
 
 
 def gap(message: Json) -> Text:

@@ -1,4 +1,4 @@
-"""Labelled frames: class folders, or a CSV."""
+"""Labelled frames: class folders, labelled recordings, or a CSV."""
 
 import os
 from collections import Counter
@@ -8,7 +8,8 @@ from pathlib import Path
 
 from inspector.errors import UsageError
 from inspector.grading.labels_csv import clean, read_rows
-from inspector_drivers.images import is_hidden, natural_key
+from inspector_drivers import recording
+from inspector_drivers.images import UnreadableError, is_hidden, natural_key
 from inspector_drivers.shots import Shot, find_sources, list_shots, printable
 from inspector_models.grade import scale_of
 
@@ -44,14 +45,52 @@ def classes_of(labels: Sequence[str]) -> list[str]:
 def read_data(data: Path, grades: Sequence[str]) -> list[Sample]:
     if not data.exists():
         raise UsageError(f"{data}: there is no such file or folder")
-    samples = list(_from_folder(data, grades) if data.is_dir() else _from_csv(data, grades))
+    if data.is_dir():
+        samples = list(_from_folder(data, grades))
+    else:
+        samples = list(
+            _from_recording(data, grades) if _is_recording(data) else _from_csv(data, grades)
+        )
     if not samples:
-        raise UsageError(f"{data} has no labelled images; give a folder for each class, or a CSV")
+        raise UsageError(
+            f"{data} has no labelled images; give a folder for each class, labelled recordings, or a CSV"
+        )
     return samples
 
 
 def listed_path(table: Path, cell: str) -> Path:
     return Path(os.path.normpath(table.parent / cell.replace("\\", "/")))
+
+
+def _is_recording(path: Path) -> bool:
+    return path.suffix.lower() == recording.SUFFIX
+
+
+def _samples(path: Path, labels: tuple[str, ...], group: str | None) -> Iterator[Sample]:
+    group = group or (printable(path) if _is_recording(path) else None)
+    return (Sample(shot, labels, group) for shot in list_shots([path]))
+
+
+def _own_labels(path: Path, grades: Sequence[str]) -> tuple[str, ...] | None:
+    """Return the labels that a recording was made under, if it has any."""
+    try:
+        labels = recording.read_about(path).get("labels") if _is_recording(path) else None
+    except UnreadableError as error:
+        raise UsageError(f"{printable(path)}: {error}") from error
+    for grade in grades if labels else ():
+        if grade.casefold() not in labels:
+            raise UsageError(
+                f"{printable(path)} has labels for {', '.join(labels)}, and none for '{grade}'; use --grade"
+            )
+    return tuple(clean(labels[grade.casefold()]) for grade in grades) if labels else None
+
+
+def _from_recording(path: Path, grades: Sequence[str]) -> Iterator[Sample]:
+    if not (labels := _own_labels(path, grades)):
+        raise UsageError(
+            f"{printable(path)} has no label; record with --label, or put it in a class's folder"
+        )
+    return _samples(path, labels, None)
 
 
 def _from_csv(table: Path, grades: Sequence[str]) -> Iterator[Sample]:
@@ -67,7 +106,7 @@ def _from_csv(table: Path, grades: Sequence[str]) -> Iterator[Sample]:
             raise UsageError(f"{table}, lines {first} and {line}: two labels for {row['file']}")
         if first == line:
             group = row.get("group", "").casefold() or None
-            yield from (Sample(shot, labels, group) for shot in list_shots([path]))
+            yield from _samples(path, labels, group)
 
 
 def _from_folder(folder: Path, grades: Sequence[str]) -> Iterator[Sample]:
@@ -79,15 +118,17 @@ def _from_folder(folder: Path, grades: Sequence[str]) -> Iterator[Sample]:
     if manifest and (len(grades) > 1 or not classes or _has_column(manifest, grades)):
         yield from _from_csv(manifest, grades)
         return
-    if len(grades) > 1:
-        raise UsageError(
-            f"class folders give one grade; for {len(grades)}, list the images in a CSV"
-        )
+    for path in filter(_is_recording, entries):
+        yield from _from_recording(path, grades)
     groups = _manifest_groups(manifest) if manifest else {}
     for path, files in classes.items():
-        label = clean(printable(Path(path.name)))
-        for shot in list_shots(files):
-            yield Sample(shot, (label,), groups.get(os.path.normpath(shot.path).casefold()))
+        for file in files:
+            labels = _own_labels(file, grades) or (clean(printable(Path(path.name))),)
+            if len(labels) < len(grades):
+                raise UsageError(
+                    f"class folders give one grade; for {len(grades)}, list the images in a CSV"
+                )
+            yield from _samples(file, labels, groups.get(os.path.normpath(file).casefold()))
 
 
 def _has_column(manifest: Path, grades: Sequence[str]) -> bool:

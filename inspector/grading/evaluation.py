@@ -12,8 +12,8 @@ from inspector.grading.dataset import Sample, class_key
 from inspector.grading.grader import Grader, Judgement
 from inspector.grading.runner import Runner
 from inspector_drivers.shots import Shot, printable
+from inspector_models.arrays import Array
 from inspector_models.grade import Grade
-from inspector_models.jit import Array
 from inspector_models.metrics import summarise
 
 NOT_AN_IMAGE = {"unreadable", "pixel_format", "too_large", "too_intricate", "not_colour"}

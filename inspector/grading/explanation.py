@@ -8,14 +8,26 @@ from inspector_models.store import Model
 _NEAREST = 3
 
 
+def votes_of(model: Model, judgement: Judgement) -> dict[str, dict[str, dict[str, float]]]:
+    """Return each table's probability for each class, by grade."""
+    return {
+        grade.name: {
+            channel.sensor.name: dict(zip(grade.classes, row, strict=True))
+            for channel, row in zip(
+                grade.classifier.channels, evidence.votes.round(4).tolist(), strict=True
+            )
+        }
+        for grade, evidence in zip(model.grades, judgement.evidence, strict=False)
+    }
+
+
 def explain(model: Model, judgement: Judgement) -> dict[str, Any]:
     """Return, for each grade, every table's vote and the nearest training images."""
-    explanation = {}
+    votes, explanation = votes_of(model, judgement), {}
     for grade, evidence in zip(model.grades, judgement.evidence, strict=False):
-        rows = zip(grade.classifier.channels, evidence.votes.round(4).tolist(), strict=True)
         nearest = [(i, grade.examples[i]) for i in grade.nearest_examples(evidence.votes, _NEAREST)]
         explanation[grade.name] = {
-            "votes": {c.sensor.name: dict(zip(grade.classes, row, strict=True)) for c, row in rows},
+            "votes": votes[grade.name],
             "nearest": [
                 {"index": index, "name": example.name, "class": grade.classes[example.label]}
                 for index, example in nearest

@@ -27,10 +27,11 @@ from inspector.stream.stamper import Stamper
 from inspector_drivers.clock import SystemClock
 from inspector_drivers.frames import Frame
 from inspector_models import store
+from inspector_models.arrays import Array
 from inspector_models.grade import Evidence, Grade
-from inspector_models.jit import Array
 
 _MOST_NAMED = 5
+_SKIPPED = Reason(code="skipped", text="The line was behind; lower the rate of triggers")
 
 
 @dataclass
@@ -67,16 +68,20 @@ class Grader:
         decision.run, decision.time = self._run, decision.captured
         return decision.model_dump()
 
-    def warm_up(self) -> None:
-        """Compile or load every kernel now: on a line, that would lose the first frames."""
+    def warm_up(self) -> Measurement:
+        """Compile or load the kernels now, so that the first real frame does not wait for them."""
         dirt = np.array([[0, 0, 2, 2]], np.int32)
         measurement = self.product.measure(self.product.sample_image(), dirt=dirt)
         self.product.diagnose(measurement, self.model.usual, dirt)
-        self.conclude(self._weigh(measurement))
+        if not measurement.empty:
+            self.conclude(self._weigh(measurement))
+        return measurement
 
     def judge(self, frame: Frame, dirt: Array | None = None, *, live: bool = False) -> Judgement:
         """Decide on a frame. On a line (`live`), a mill's frames must have the trained size."""
         if frame.pixels is None:
+            if frame.skipped:
+                return self.refusal("missed", _SKIPPED)
             code = "unreadable" if frame.unreadable else "lost"
             return self.refusal("missed", Reason(code=code, text=frame.problem or "No frame came"))
         try:

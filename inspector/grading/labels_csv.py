@@ -6,8 +6,9 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from inspector.errors import UsageError, unknown
+from inspector.errors import UsageError
 from inspector.text import from_cell, read_text
+from inspector_drivers.names import unknown
 
 MAX_BYTES = 1 << 28
 _HEADER_WITHIN = 50  # Lines.

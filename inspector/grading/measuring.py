@@ -12,7 +12,7 @@ from inspector.grading.runner import Runner
 from inspector.products import pictures, pixels
 from inspector.products.base import Product
 from inspector_drivers.shots import Shot, printable
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 _SURVEYED_FRAMES, _SURVEYED_BYTES = 30, 1 << 28
 _DISTURB_EVERY, _MOST_DISTURBED = 4, 1000

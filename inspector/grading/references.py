@@ -19,7 +19,7 @@ from inspector.products.granular import sizes
 from inspector.products.granular.product import Granular
 from inspector.products.slab.flat_field import FlatField, fit_flat_field
 from inspector_drivers.shots import Shot, list_shots, printable
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 _MOST_REFERENCES = 16
 _LEAST_DISC_PX, _MOST_DISC_SCATTER = 8, 0.05

@@ -1,20 +1,25 @@
 """How a long job works through its frames, and tells of those that fail."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 
 from inspector import parallel
+from inspector.grading.cluster_runner import on_cluster
+from inspector.parallel import Item, Result
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
 class Runner:
-    """Uses every core of this machine. The commands add progress bars."""
+    """Uses every core of this machine, or a Dask cluster. The commands add progress bars."""
 
-    def __init__(self) -> None:
-        self.failures = 0
+    def __init__(self, scheduler: str | None = None) -> None:
+        self._scheduler, self.failures = scheduler, 0
+
+    def reachable(self, paths: Sequence[Path]) -> list[Path]:
+        """Return the paths as the workers can open them: a cluster's have another working folder."""
+        return [path.absolute() if self._scheduler else path for path in paths]
 
     def map(
         self,
@@ -23,6 +28,8 @@ class Runner:
         title: str,
         total: int | None = None,
     ) -> Iterator[Result]:
+        if self._scheduler:
+            return on_cluster(self._scheduler, work, items)
         return parallel.over_frames(work, items)
 
     def failed(self, source: str, problem: str) -> None:

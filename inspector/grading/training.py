@@ -14,7 +14,7 @@ from inspector.grading.measuring import Measured, freeze, measure_all
 from inspector.grading.runner import Runner
 from inspector.products.base import Product
 from inspector_drivers.shots import printable
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_models.store import Model
 from inspector_models.training.grades import Trained, train_grade
 from inspector_models.training.methods import Task

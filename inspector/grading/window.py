@@ -7,9 +7,9 @@ import numpy as np
 
 from inspector.grading.grader import Grader, Judgement
 from inspector.stream.messages import Reason, Status
+from inspector_models.arrays import Array
 from inspector_models.classifier import normalise
 from inspector_models.grade import Evidence
-from inspector_models.jit import Array
 
 _SHARED_ERROR = 0.1  # What all frames of a window get wrong together, such as the model itself.
 _LEAST_PROBABILITY = 1e-4

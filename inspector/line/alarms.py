@@ -1,17 +1,16 @@
 """One alarm for each cause, with a delay before it rises and a deadband before it clears."""
 
-import logging
 from collections import Counter, deque
+from collections.abc import Callable
 
 from inspector.stream.messages import Alarm, Reason, State, Status, iso_time
 from inspector_drivers.clock import Clock
 
-log = logging.getLogger(__name__)
-
 
 class Alarms:
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self, clock: Clock, tell: Callable[[bool, Alarm], None]) -> None:
+        """`tell` hears of each alarm, and whether it rose or cleared."""
+        self._clock, self._tell = clock, tell
         self._active: dict[str, Alarm] = {}
         self._faults: set[str] = set()
         self.changed = False
@@ -31,17 +30,25 @@ class Alarms:
     def set(self, code: str, text: str | None, *, fault: bool = False) -> None:
         """Raise the alarm with this text, or clear it with None. A fault stops decisions."""
         if text is None:
-            if self._active.pop(code, None):
+            if alarm := self._active.pop(code, None):
                 self._faults.discard(code)
                 self.changed = True
-                log.info("alarm cleared", extra={"alarm": code})
+                self._tell(False, alarm)
         elif code in self._active:
-            self._active[code] = self._active[code].model_copy(update={"text": text})
+            if text != self._active[code].text:
+                self._active[code] = self._active[code].model_copy(update={"text": text})
         else:
             self._active[code] = Alarm(code=code, text=text, since=iso_time(self._clock.utc_ns()))
             self._faults |= {code} if fault else set()
             self.changed = True
-            log.warning(text, extra={"alarm": code})
+            self._tell(True, self._active[code])
+
+    def acknowledge(self, code: str | None) -> None:
+        """Mark one alarm as seen, or all."""
+        for alarm in self.active:
+            if code in (None, alarm.code):
+                self._active[alarm.code] = alarm.model_copy(update={"acknowledged": True})
+                self.changed = True
 
 
 class FrameAlarms:

@@ -1,106 +1,87 @@
 """The line file."""
 
+import ipaddress
 import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidationInfo,
-    model_validator,
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+
+from inspector.errors import UsageError
+from inspector.stream.sockets import DEFAULT_ENDPOINT, host_and_port, is_loopback
+from inspector.text import read_text
+from inspector_drivers.genicam.settings import GenicamSettings
+from inspector_drivers.names import unknown
+from inspector_drivers.registers import SIEVES
+from inspector_drivers.sections import (
+    AnyCase,
+    FilePath,
+    NotNegative,
+    Positive,
+    Rate,
+    Section,
+    lower,
 )
 
-from inspector.errors import UsageError, unknown
-from inspector.stream.sockets import DEFAULT_ENDPOINT
-from inspector.text import read_text
-
 MAX_BYTES = 1 << 20
-DEFAULT_WINDOW = 50
-MAX_WINDOW = 5000
-
-
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    folder: Path = (info.context or {}).get("folder", Path())
-    return folder / Path(str(path).replace("\\", "/")).expanduser()
+DEFAULT_WINDOW, MAX_WINDOW = 50, 5000
 
 
 def _address(text: str) -> str:
     """Return `host:port`, whether or not `tcp://` was written; a bare port is on loopback."""
-    found = re.fullmatch(r"(?:tcp://)?(?:([\w.*-]+|\[[0-9a-f:]+\]):)?(\d{1,5}|\*)", text.lower())
+    found = re.fullmatch(r"(?:tcp://)?(?:([\w.*-]+|\[[0-9a-f:]+\]):)?([0-9]{1,5}|\*)", text.lower())
     if not found or (found[2] != "*" and int(found[2]) > 65535):
         raise ValueError(f"'{text}' is no address; write it like 127.0.0.1:5555")
     host = {None: "127.0.0.1", "localhost": "127.0.0.1", "*": "0.0.0.0"}.get(found[1], found[1])
     return f"{host}:{found[2].replace('*', '0')}"
 
 
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+def _network(text: str) -> str:
+    return str(ipaddress.ip_network(text, strict=False))
 
 
-def _no_truth_value(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("it should be a number")
-    return value
+def is_local(address: str) -> bool:
+    return is_loopback(host_and_port(address)[0])
 
 
-AnyCase = BeforeValidator(_lower)
-FilePath = Annotated[Path, AfterValidator(_beside_the_file)]
 Address = Annotated[str, AfterValidator(_address)]
 Endpoint = Annotated[Address, AfterValidator(lambda address: f"tcp://{address}")]
-Positive = Annotated[float, BeforeValidator(_no_truth_value), Field(gt=0)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        allow_inf_nan=False, str_strip_whitespace=True, coerce_numbers_to_str=True, frozen=True
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, values: Any) -> Any:
-        if not isinstance(values, dict):
-            return values
-        named = {key.strip().lower().replace("-", "_"): value for key, value in values.items()}
-        if len(named) < len(values):
-            raise ValueError("a key is there twice, in different spellings")
-        for key in named:
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", key, cls.model_fields))
-        return named
+Micrometres = Annotated[int, Field(ge=1, le=65_535)]
 
 
 class ReplayCamera(Section):
     kind: Literal["replay"]
     path: FilePath
-    rate_hz: Annotated[Positive, Field(le=100_000)] = 25
+    rate_hz: Rate = 25
     loop: bool = False
 
 
 class SimulatedCamera(Section):
     kind: Literal["simulator"]
-    rate_hz: Annotated[Positive, Field(le=100_000)] | None = None
+    product: Annotated[Literal["granular", "slab"], AnyCase] | None = None
+    """By default, the model's."""
+    rate_hz: Rate | None = None
     seed: int = Field(0, ge=0)
-    gap_mm: Annotated[Positive, Field(le=5)] = 0.40
+    gap_mm: Annotated[Positive, Field(ge=0.05, le=5)] = 0.40
+    hardness: float = Field(0, ge=-5, le=5)
+    plc: bool = False
+    """Whether a simulated PLC talks Modbus to the line and works the rolls or the sorter."""
 
 
 def _kind_in_any_case(values: Any) -> Any:
     if not isinstance(values, dict):
         return values
     return {
-        _lower(key): _lower(value) if _lower(key) == "kind" else value
-        for key, value in values.items()
+        lower(key): lower(value) if lower(key) == "kind" else value for key, value in values.items()
     }
 
 
 Camera = Annotated[
-    ReplayCamera | SimulatedCamera, Field(discriminator="kind"), BeforeValidator(_kind_in_any_case)
+    ReplayCamera | SimulatedCamera | GenicamSettings,
+    Field(discriminator="kind"),
+    BeforeValidator(_kind_in_any_case),
 ]
 
 
@@ -112,20 +93,113 @@ class Stream(Section):
 
 class Sizes(Section):
     um_per_px: Positive | None = None
-    diameter: Annotated[Literal["area", "feret"], AnyCase] = "area"
-    sieves_um: list[Positive] = Field([], max_length=32)
-    factor: Positive = 1.0
-    exponent: Annotated[Positive, Field(le=3)] = 1.0
+    diameter: Annotated[Literal["area", "feret"], AnyCase] | None = None
+    sieves_um: list[Positive] = Field([], max_length=SIEVES)
+
+
+class Gap(Section):
+    target_class: str | None = None
+    target_d50_um: Positive | None = None
+    d50_per_gap: Positive = 1.0
+    min_um: Micrometres = 50
+    max_um: Micrometres = 2000
+    step_um: Micrometres = 20
+    trim_um: Micrometres = 200
+    deadband_um: NotNegative = 10
+    delay_s: NotNegative = 3.0
+    follow_s: Positive = 5.0
+    stale_s: Positive = 2.0
+
+    @model_validator(mode="after")
+    def _can_work(self) -> Self:
+        if (self.target_class is None) == (self.target_d50_um is None):
+            raise ValueError("give one of target_class and target_d50_um")
+        if self.min_um >= self.max_um:
+            raise ValueError("min_um must be under max_um")
+        return self
+
+
+class Modbus(Section):
+    bind: Address = "127.0.0.1:5020"
+    allow: list[Annotated[str, AfterValidator(_network)]] = []
+    swap_words: bool = False
+
+
+class Opcua(Section):
+    bind: Address = "127.0.0.1:4840"
+    certificate: FilePath | None = None
+    private_key: FilePath | None = None
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if bool(self.certificate) != bool(self.private_key):
+            raise ValueError("certificate and private_key go together")
+        return self
+
+
+class Control(Section):
+    bind: Endpoint = "tcp://127.0.0.1:5556"
+    client_keys: list[
+        Annotated[str, Field(pattern=r"^[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}$")]
+    ] = []
+
+    @model_validator(mode="after")
+    def _keys_off_loopback(self) -> Self:
+        if not (is_local(self.bind) or self.client_keys):
+            raise ValueError(
+                "off loopback, it needs client_keys: the CURVE public keys that may connect"
+            )
+        return self
+
+
+class Web(Section):
+    bind: Address = "127.0.0.1:8080"
+    hosts: list[Annotated[str, AnyCase]] = []
+
+
+class Journal(Section):
+    max_mb: Annotated[Positive, Field(ge=1)] = 2000
+
+
+class Recording(Section):
+    continuous: bool = False
+    ring_mb: Annotated[NotNegative, Field(le=65_536)] = 256
+    quota_mb: Annotated[Positive, Field(ge=1)] = 10_000
+
+    @model_validator(mode="after")
+    def _needs_a_ring(self) -> Self:
+        if self.continuous and not self.ring_mb:
+            raise ValueError("continuous recording passes through the ring; set ring_mb above 0")
+        return self
 
 
 class LineConfig(Section):
     name: str = Field("line", min_length=1, max_length=80)
     model: FilePath
+    models: dict[Annotated[int, Field(ge=1, le=65_535)], FilePath] = {}
+    calibration: FilePath | None = None
     state_dir: FilePath = Field(Path("state"), validate_default=True)
     window: int = Field(DEFAULT_WINDOW, ge=1, le=MAX_WINDOW)
     camera: Camera
     stream: Stream = Stream()
     sizes: Sizes = Sizes()
+    journal: Journal = Journal()
+    recording: Recording = Recording()
+    gap: Gap | None = None
+    modbus: Modbus | None = None
+    opcua: Opcua | None = None
+    control: Control | None = None
+    web: Web | None = None
+
+    @model_validator(mode="after")
+    def _can_rehearse(self) -> Self:
+        if self.camera.kind == "simulator" and self.camera.plc and not self.modbus:
+            raise ValueError("the simulated PLC needs a [modbus] section")
+        return self
+
+    @property
+    def has_plc(self) -> bool:
+        return bool(self.modbus or self.opcua or self.control)
 
 
 def _problems(error: ValidationError) -> Iterator[str]:
@@ -143,10 +217,12 @@ def _problems(error: ValidationError) -> Iterator[str]:
 
 
 def read_line_file(path: Path) -> LineConfig:
+    text = re.sub(r"\r\n?", "\n", read_text(path, MAX_BYTES))
     try:
-        values = tomllib.loads("\n".join(re.split(r"\r\n?", read_text(path, MAX_BYTES))))
-        return LineConfig.model_validate(values, context={"folder": path.absolute().parent})
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not TOML: {error}") from error
+        return LineConfig.model_validate(
+            tomllib.loads(text), context={"folder": path.absolute().parent}
+        )
     except ValidationError as error:
-        raise UsageError(f"{path}: {'; '.join(_problems(error))}") from error
+        raise UsageError(f"{path}: {'; '.join(list(_problems(error))[:5])}") from error
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not TOML: {error}") from error

@@ -10,7 +10,7 @@ from inspector.line.observation import Observation
 from inspector.products.granular.dirt import DirtTracker
 from inspector.products.granular.sizes import Sizing, size_of
 from inspector.stream.messages import Reason, Size, Status, Summary
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 _FROZEN_FRAMES = 8
 _DIRTY_SHARE, _DIRTY_SPECKS = 0.04, 3  # Of the usual count of particles, and at least.
@@ -27,6 +27,8 @@ class MillWindow:
         self._held: list[Observation] = []
         self._fingerprints, self._repeats = deque([-1], maxlen=16), 0
         self._doubt: tuple[Status, Reason] | None = None
+        self.started_s: float | None = None
+        """When the last whole window's first frame was exposed."""
         self.pooled: Judgement | None = None
         """The verdict on the last whole window."""
 
@@ -43,6 +45,8 @@ class MillWindow:
 
     def add(self, grader: Grader, observation: Observation) -> Summary | None:
         """Take in a frame; return the summary if it completes the window."""
+        noted = observation.frame.recorded or {}
+        dirt = self.dirt
         if traces := observation.traces:
             repeated = traces.fingerprint == self._fingerprints[-1] and bool(traces.grains)
             self._repeats = (self._repeats + 1) * repeated
@@ -50,12 +54,12 @@ class MillWindow:
             if not traces.grains or traces.fingerprint not in self._fingerprints:
                 self._tracker.observe(traces.boxes, traces.height, traces.width)
             self._fingerprints.append(traces.fingerprint)
-            self._watch_window(grader)
+            self._watch_window(grader, len(noted.get("dirt", dirt)))
         self._held.append(observation.without_pixels())
         return self._summarise(grader) if len(self._held) >= self.frames else None
 
-    def _watch_window(self, grader: Grader) -> None:
-        frozen, specks = self._repeats >= _FROZEN_FRAMES, len(self.dirt)
+    def _watch_window(self, grader: Grader, specks: int) -> None:
+        frozen = self._repeats >= _FROZEN_FRAMES
         most = max(_DIRTY_SPECKS, _DIRTY_SHARE * grader.model.usual["amount"][0])
         dirty = specks >= (most / 2 if "dirty_window" in self._alarms else most)
         text = f"{specks} specks stay put; clean the window"
@@ -65,7 +69,7 @@ class MillWindow:
             self._doubt = "bad_image", _FROZEN if frozen else Reason(code="dirty_window", text=text)
 
     def _summarise(self, grader: Grader) -> Summary:
-        held = self._held
+        held, self.started_s = self._held, self._held[0].frame.exposed_s
         pooled = self.pooled = window.pool(grader, [each.judgement for each in held], self._doubt)
         self.restart()
         traces = [each.traces for each in held if each.traces and each.traces.grains]

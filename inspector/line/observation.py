@@ -4,11 +4,13 @@ import zlib
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from inspector.grading.grader import Grader, Judgement
 from inspector.products.granular.measurement import GranularMeasurement
 from inspector.products.granular.sizes import Diameter, Grains
 from inspector_drivers.frames import Frame
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 
 class Traces(NamedTuple):
@@ -34,6 +36,8 @@ class Observation:
 
 
 def observe(grader: Grader, frame: Frame, dirt: Array | None, diameter: Diameter) -> Observation:
+    if frame.recorded and "dirt" in frame.recorded:
+        dirt = np.array(frame.recorded["dirt"], np.int32).reshape(-1, 4)
     judgement = grader.judge(frame, dirt, live=True)
     seen = judgement.measurement
     if not isinstance(seen, GranularMeasurement) or judgement.status == "bad_image":

@@ -1,56 +1,94 @@
 """The whole line logic, offline and on every core."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from inspector.grading.evaluation import failure
-from inspector.grading.grader import Grader
+from inspector.grading.grader import Grader, Judgement
 from inspector.grading.runner import Runner
-from inspector.line.core import Line
+from inspector.line.core import Line, Setup
 from inspector.line.observation import Observation, observe
-from inspector.products.granular.sizes import Diameter, Sizing
+from inspector.products.granular.sizes import Diameter
 from inspector.stream.messages import Message
 from inspector.stream.stamper import Stamper
 from inspector_drivers.clock import VirtualClock
-from inspector_drivers.shots import Shot
-from inspector_models.jit import Array
+from inspector_drivers.shots import Recorded, Shot
+from inspector_models.arrays import Array
 
 IMAGE_RATE_HZ = 25.0
 """Image files carry no time of exposure, so they count as taken at this rate."""
+_LONGEST_PAUSE_S = 60.0
 
 
-def _observe(
-    grader: Grader, diameter: Diameter, dirt: Array | None, item: tuple[int, Shot]
-) -> tuple[Shot, Observation, float]:
+class Looked(NamedTuple):
+    shot: Shot
+    observation: Observation
+    latency_s: float
+    candidate: Judgement | None
+
+
+def in_range(shots: Iterable[Shot], start: float | None, end: float | None) -> Iterator[Shot]:
+    """Keep the frames from `start` up to `end`: seconds from the first frame, or since 1970."""
+    first_s: float | None = None
+    for index, shot in enumerate(shots):
+        when = shot.captured_ns / 1e9 if isinstance(shot, Recorded) else index / IMAGE_RATE_HZ
+        first_s = when if first_s is None else first_s
+        since = [when if bound and bound > 1e9 else when - first_s for bound in (start, end)]
+        if (start is None or since[0] >= start) and (end is None or since[1] < end):
+            yield shot
+
+
+def _look(
+    grader: Grader,
+    candidate: Grader | None,
+    diameter: Diameter,
+    dirt: Array | None,
+    item: tuple[int, Shot],
+) -> Looked:
     number, shot = item
     frame, start = shot.read(number), time.perf_counter()
-    observation = observe(grader, frame, dirt, diameter)
-    return shot, observation.without_pixels(), time.perf_counter() - start
+    observation = observe(grader, frame, dirt, diameter).without_pixels()
+    latency_s = time.perf_counter() - start
+    other = candidate and observe(candidate, frame, dirt, diameter).without_pixels().judgement
+    return Looked(shot, observation, latency_s, other)
 
 
 def replay(
     grader: Grader,
+    candidate: Grader | None,
+    setup: Setup,
     shots: Iterable[Shot],
-    send: Callable[[Message], None],
     runner: Runner,
-    window: int,
-    sizing: Sizing,
-) -> None:
+    send: Callable[[Message], None],
+    wait: Callable[[Line, float], None],
+) -> Iterator[Looked]:
+    """Send every message, and yield each frame's results. `wait` is told each frame's time first."""
     clock = VirtualClock(start_ns=time.time_ns())
-    line = Line(grader, Stamper("replay", True, clock), clock, send, window, sizing)
-    work = partial(_observe, grader, sizing.diameter)
-    for shot, observation, latency_s in runner.map(
-        partial(work, None), enumerate(shots), "Replaying"
-    ):
-        frame = observation.frame
-        if line.dirt is not None and line.dirt.size:  # The workers could not know of it.
-            _, observation, latency_s = work(line.dirt, (frame.number, shot))
-        if problem := failure(observation.judgement):
+    line = Line(grader, setup, Stamper("replay", True, clock), clock, send)
+    work, last_ns = partial(_look, grader, candidate, setup.sizing.diameter), None
+    for index, looked in enumerate(runner.map(partial(work, None), enumerate(shots), "Replaying")):
+        frame = looked.observation.frame
+        if line.dirt is not None and line.dirt.size and "dirt" not in (frame.recorded or {}):
+            looked = work(line.dirt, (index, looked.shot))  # The workers could not know of it.
+        if problem := failure(looked.observation.judgement):
             runner.failed(frame.source, problem)
-        clock.seconds = frame.number / IMAGE_RATE_HZ
-        observation.frame = replace(observation.frame, captured_ns=clock.utc_ns())
-        line.accept(observation, latency_s)
+        if frame.unreadable and isinstance(looked.shot, Recorded):
+            continue
+        if frame.recorded is None:
+            clock.sleep(1 / IMAGE_RATE_HZ if index else 0)
+            frame = replace(frame, captured_ns=clock.utc_ns())
+        else:
+            clock.sleep(
+                min((frame.captured_ns - (last_ns or frame.captured_ns)) / 1e9, _LONGEST_PAUSE_S)
+            )
+            last_ns = frame.captured_ns
+        looked.observation.frame = replace(frame, exposed_s=clock.monotonic())
+        wait(line, clock.monotonic())
+        line.accept(looked.observation, looked.latency_s)
         line.tick()
-    line.report_health("stopping")
+        yield looked
+    line.phase = "stopping"
+    line.report_health()

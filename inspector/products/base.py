@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_models.sensors import Sensor
 
 Ranges = Mapping[str, tuple[float, float]]

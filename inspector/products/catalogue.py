@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from inspector.errors import UsageError, unknown
+from inspector.errors import UsageError
 from inspector.products.base import Product
 from inspector.products.granular.product import Granular
 from inspector.products.slab.product import Slab
+from inspector_drivers.names import unknown
 
 PRODUCTS: dict[str, type[Product]] = {"granular": Granular, "slab": Slab}
 

@@ -4,7 +4,7 @@ import cv2
 
 from inspector.products import pixels
 from inspector_drivers import images
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 
 def shrunk(image: Array, white_level: int | None, side: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from inspector.errors import ImageError
 from inspector_drivers.frames import MAX_PIXELS, MAX_SIDE
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 _WHITE_LEVELS = (255, 1023, 4095, 16383, 65535)
 

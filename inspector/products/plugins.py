@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from inspector.errors import UsageError, unknown
-from inspector_models.jit import Array
+from inspector.errors import UsageError
+from inspector_drivers.names import unknown
+from inspector_models.arrays import Array
 from inspector_models.sensors import Sensor
 
 ENTRY_POINTS = "inspector.features"

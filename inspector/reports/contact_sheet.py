@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 _CELL, _COLUMNS, _CAPTION, _TITLE = 160, 10, 16, 30
 MOST_A_CLUSTER = 60

@@ -119,6 +119,18 @@ class Size(Part):
     """Particles over half the frame, which are left out."""
 
 
+class Gap(Part):
+    setpoint_um: int | None
+    """Absolute. Null where no gap is read back."""
+    readback_um: int | None
+    mode: Literal["advisory", "automatic", "holding"]
+    valid: bool
+    reason: str | None
+    """Why the mode is not automatic, or why the setpoint can go no further."""
+    deviation_um: float | None
+    """How much too wide the gap is, by the product."""
+
+
 class Summary(Verdict):
     """One for each window of granular frames."""
 
@@ -130,13 +142,27 @@ class Summary(Verdict):
     statuses: dict[Status, int]
     """How many of the frames had each status."""
     size: Size | None
-    gap: None = None
+    gap: Gap | None = None
+    """Null unless the line file has a target."""
 
 
 class Alarm(Part):
     code: str
     text: str
     since: str
+    acknowledged: bool = False
+
+
+class Event(Message):
+    """Something that happened once."""
+
+    topic = "event"
+
+    kind: Literal["run", "alarm", "alarm_cleared", "gap_move", "model", "action", "recording"]
+    code: str
+    text: str
+    model: str
+    values: dict[str, Any] = {}
 
 
 class Counters(Part):
@@ -164,11 +190,14 @@ class Health(Message):
     """How many decisions had each status."""
     catch_up: str | None = None
     """Where to ask for missed messages."""
+    endpoints: dict[str, str] = {}
+    """Where the line's other services listen."""
+    gap: Gap | None = None
     published: dict[str, int] = {}
     """For each topic, the `seq` of its next message."""
 
 
-MESSAGES: tuple[type[Message], ...] = (Decision, Summary, Health)
+MESSAGES: tuple[type[Message], ...] = (Decision, Summary, Health, Event)
 
 
 def as_dict(message: Message) -> dict[str, Any]:

@@ -41,6 +41,10 @@ class Publisher:
         self._recent[message.topic].append(body)
         self._next[message.topic], self._run = message.seq + 1, message.run
 
+    def latest(self, topic: str) -> bytes:
+        """Return the JSON of a topic's last message."""
+        return self._recent[topic][-1]
+
     def serve(self) -> bool:
         """Answer at most one catch-up request. Return whether a subscriber has joined."""
         if sockets.has_input(self._requests):

@@ -16,17 +16,17 @@ class Stamper:
     def __init__(self, line: str, simulated: bool, clock: Clock) -> None:
         self.run = uuid.uuid4().hex[:16]
         self.line, self.simulated, self._clock = line, simulated, clock
-        self._next: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
 
     def stamp(self, message: AnyMessage) -> AnyMessage:
         if isinstance(message, Health):
-            message.published = dict(self._next)
+            message.published = dict(self.counts)
         vars(message).update(
             line=self.line,
             run=self.run,
-            seq=self._next[message.topic],
+            seq=self.counts[message.topic],
             time=iso_time(self._clock.utc_ns()),
             simulated=self.simulated,
         )
-        self._next[message.topic] += 1
+        self.counts[message.topic] += 1
         return message

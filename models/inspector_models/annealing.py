@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 _SWEEPS, _REHEATS, _REHEAT_SWEEPS = 200, 60, 12
 _MOST_STEPS = 4e9

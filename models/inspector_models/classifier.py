@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from inspector_models.arrays import Array
 from inspector_models.encoders import Encoder
-from inspector_models.jit import Array
 from inspector_models.runtime import Networks
 from inspector_models.sensors import Features, Sensor
 from inspector_models.tables import Table

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspector_models.jit import Array, brief, inner
+from inspector_models.arrays import Array
+from inspector_models.jit import brief, inner
 from inspector_models.sensors import Features
 from inspector_models.shapes import require
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspector_models.jit import Array, brief
+from inspector_models.arrays import Array
+from inspector_models.jit import brief
 from inspector_models.shapes import require
 
 _BEND = 0.35  # A run of classes is no straight line: it may stray this share of the way gone.

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from inspector_models.arrays import Array
 from inspector_models.classifier import Classifier, normalise
 from inspector_models.familiarity import Region
-from inspector_models.jit import Array
 from inspector_models.ruler import Ruler
 from inspector_models.sensors import Features
 

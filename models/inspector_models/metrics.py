@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 _BINS = 10
 

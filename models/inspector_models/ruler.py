@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_models.shapes import require
 
 _STEPS_BEYOND, _SIGMAS_BEYOND = 1.4, 2.0

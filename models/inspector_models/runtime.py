@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 # Read once, at import; without it ONNX Runtime stores a device id and calls home.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

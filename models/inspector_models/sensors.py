@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 Features = Mapping[str, Array]
 

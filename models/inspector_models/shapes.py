@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 
 def require(**arrays: tuple[Array, Sequence[int | None]]) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_simulators import mill, stone
 
 GAPS_MM = (0.30, 0.40, 0.50)

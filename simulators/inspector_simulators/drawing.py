@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 _LINES = 4  # Scan lines a pixel row; along a line the coverage is exact.
 

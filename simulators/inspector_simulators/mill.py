@@ -7,7 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_simulators import drawing, sensor
 
 _STRAY_LIGHT = 4.0

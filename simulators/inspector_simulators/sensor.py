@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from inspector_models.jit import Array, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import kernel
 
 _ELECTRONS_PER_LEVEL = 40.0
 _BANK = 1 << 20

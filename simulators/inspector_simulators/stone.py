@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_simulators import sensor
 
 # Neighbours in this order overlap.

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 _MARGIN = 24  # Blank words at both ends, for the longest vertical reach of any kernel.
 _GAP = 2  # Blank words between strips, for the perimeter's knight moves.

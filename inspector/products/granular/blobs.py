@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.products.simd import block_above, copy_block, count_ones, lowest_one, word_above
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 _ROW = 1 << 16  # A place in the frame is y * _ROW + x, so places sort in reading order.
 _ONE = np.uint64(1)

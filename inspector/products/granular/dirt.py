@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from inspector_models.jit import Array, brief
+from inspector_models.arrays import Array
+from inspector_models.jit import brief
 
 _CELL = 4  # Pixels.
 _FADING = 0.95

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 _MOST_PROBED = 96
 _HALF_PROBE = 6

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 NAMES = (
     "grain_area_px",

@@ -3,7 +3,8 @@
 import numpy as np
 
 from inspector.products.simd import block_above, count_ones
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 _TILES = 16  # At most, along each side; each is sampled at 8×8 points.
 _LEAST_HEADROOM = 16.0

@@ -7,7 +7,7 @@ import numpy as np
 
 from inspector.products.base import Measurement
 from inspector.products.granular import edges, grains, particles, segment, sizes
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 
 @dataclass

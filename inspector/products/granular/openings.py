@@ -3,7 +3,8 @@
 import numpy as np
 
 from inspector.products.simd import count_ones
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 NAME = "opening_area_fractions"
 _STEPS = 10

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from inspector.products.simd import count_ones
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 NAMES = (
     "area_px",

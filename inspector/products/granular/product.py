@@ -23,7 +23,7 @@ from inspector.products.granular import (
     texture,
 )
 from inspector.products.granular.measurement import GranularMeasurement
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_models.sensors import Sensor
 
 MAX_PARTICLES = 100_000

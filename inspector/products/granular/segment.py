@@ -9,7 +9,7 @@ import numpy as np
 
 from inspector.errors import ImageError
 from inspector.products.granular import blobs, dirt, lighting
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 Polarity = Literal["bright", "dark"]
 

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from inspector_models.jit import Array, brief, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import brief, kernel
 
 Diameter = Literal["area", "feret"]
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from inspector.products.simd import count_ones, word_above
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 NAMES = (
     "run_length_parameters",

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 NAMES = ("lab", "lab_spread")
 _QUANTILES = (0.02, 0.1, 0.25, 0.75, 0.9, 0.98)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 _SEARCH_SIDE = 320
 _RIM_PATCHES, _SAMPLES = 20, 12

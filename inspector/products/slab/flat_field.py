@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from inspector.errors import ImageError, UsageError
-from inspector_models.jit import Array, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import kernel
 
 _GRID = 24
 _MOST_GAIN = 6.0

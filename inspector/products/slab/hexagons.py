@@ -19,7 +19,8 @@ from inspector.products.blocks import (
     total,
 )
 from inspector.products.simd import block_above, count_ones
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 SIZES = 30
 _CHUNK = 16384  # Bytes eroded and spread along the rows while they are in the first-level cache.

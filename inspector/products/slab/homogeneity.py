@@ -6,7 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from inspector_models.jit import Array, inner, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel
 
 COLOURS = 5
 NAMES = (*(f"colour_{rank}" for rank in range(1, COLOURS + 1)), "regions_left_over")

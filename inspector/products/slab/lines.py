@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from inspector_models.jit import Array, inner, kernel, summing
+from inspector_models.arrays import Array
+from inspector_models.jit import inner, kernel, summing
 
 ANGLES = np.pi * np.arange(16) / 16
 POWERS = np.array([1, 2, 4, 8])

@@ -8,7 +8,7 @@ import numpy as np
 
 from inspector.products.base import Measurement
 from inspector.products.slab import finding, homogeneity
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 _RIM = 3  # Pixels of the reduced picture; a tile's bevel and the frame's edge are no veins.
 _PROBE = 192

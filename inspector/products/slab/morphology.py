@@ -7,7 +7,7 @@ import numpy as np
 
 from inspector.parallel import side_by_side
 from inspector.products.slab import hexagons
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 CHANNELS = ("red", "green", "blue", "hue", "saturation", "value")
 NAMES = (*(f"octiles_{channel}" for channel in CHANNELS), "octiles_openings", "octiles_closings")

@@ -15,7 +15,7 @@ from inspector.products.base import Fault, Ranges
 from inspector.products.slab import colour, faults, finding, homogeneity, morphology, veins
 from inspector.products.slab.flat_field import FlatField
 from inspector.products.slab.measurement import SlabMeasurement
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_models.sensors import Sensor
 
 Features = dict[str, Array]

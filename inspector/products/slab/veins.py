@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from inspector.products.slab import lines
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 NAMES = ("vein_ridges", "vein_contrast", "vein_streaks", "vein_tints", "vein_spots")
 _SCALES = 3

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.covariance import ledoit_wolf_shrinkage
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_models.tables import Table
 
 _MOST_CLUSTERED = 600  # Ward's method is quadratic; the other samples join the nearest cluster.

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.spatial.distance import cdist
 
+from inspector_models.arrays import Array
 from inspector_models.classifier import normalise
 from inspector_models.familiarity import Region
-from inspector_models.jit import Array
 from inspector_models.training.clustering import class_means, class_weights, whitener
 
 _WANTED_ACCURACY = 0.92

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from inspector_models import encoders
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_models.sensors import Features, Sensor
 
 _MOST_PARTICLES = 12_000

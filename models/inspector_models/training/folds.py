@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 
 FOLDS = 5
 

@@ -10,7 +10,7 @@ from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_models.runtime import INPUT, OUTPUT
 from inspector_models.training.clustering import class_weights
 

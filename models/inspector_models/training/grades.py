@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from inspector_models.arrays import Array
 from inspector_models.classifier import Classifier, normalise
 from inspector_models.familiarity import Region
 from inspector_models.grade import Example, Grade, scale_of, within_parent
-from inspector_models.jit import Array
 from inspector_models.metrics import summarise
 from inspector_models.ruler import Ruler
 from inspector_models.runtime import Networks

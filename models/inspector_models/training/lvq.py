@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from inspector_models.jit import Array, kernel
+from inspector_models.arrays import Array
+from inspector_models.jit import kernel
 from inspector_models.tables import Table
 from inspector_models.training.clustering import class_weights, probability_rows
 from inspector_models.training.fusion import Network

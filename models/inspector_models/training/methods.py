@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from inspector_models.arrays import Array
 from inspector_models.classifier import Channel
-from inspector_models.jit import Array
 from inspector_models.sensors import Features, Sensor
 from inspector_models.tables import Table
 from inspector_models.training import clustering, fusion, lvq

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from inspector_models.jit import Array
+from inspector_models.arrays import Array
 from inspector_models.ruler import Ruler, extrapolate
 from inspector_models.training.clustering import class_means, whitener
 

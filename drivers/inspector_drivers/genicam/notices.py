@@ -1,0 +1,48 @@
+"""What passes between a camera's process and its parent."""
+
+from typing import NamedTuple
+
+from inspector_drivers.genicam.settings import GenicamSettings, NodeValue
+
+_SLOT_BYTES = 1 << 26
+Count = tuple[int, int]
+"""A reading of the camera's trigger counter, and how many triggers that stood for."""
+
+
+def slots_for(frame_bytes: int) -> int:
+    return min(max(_SLOT_BYTES // frame_bytes, 4), 64)
+
+
+class Order(NamedTuple):
+    settings: GenicamSettings
+    next_number: int
+    serial: str | None
+    count: Count | None
+
+
+class Opened(NamedTuple):
+    name: str
+    serial: str
+    slots_shape: tuple[int, ...]
+    dtype: str
+    white_level: int
+    counts_triggers: bool
+    read_back: dict[str, NodeValue]
+
+
+class Trigger(NamedTuple):
+    """With a slot, a frame; with a problem, a lost one; with neither, one that found no slot."""
+
+    number: int
+    exposed_s: float | None
+    slot: int | None
+    problem: str | None
+
+
+class Alive(NamedTuple):
+    counted: Count | None
+
+
+class Failed(NamedTuple):
+    text: str
+    by_settings: bool

@@ -1,0 +1,166 @@
+"""The camera's process: it puts frames in shared memory, and tells of every trigger."""
+
+import os
+import select
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from multiprocessing.connection import Connection
+
+import numpy as np
+
+from inspector_drivers import processes
+from inspector_drivers.frames import CameraError
+from inspector_drivers.genicam import notices
+from inspector_drivers.genicam.device import Device, Exposure, list_devices
+from inspector_drivers.genicam.triggers import FrameIds, Ledger, Unwrapper
+
+_POLL_S = 0.05
+_PATIENCE_S = 0.5  # For a frame, after its trigger.
+_WHILE_AWAY = "The trigger came while the camera was away"
+
+
+class Acquisition:
+    def __init__(
+        self, device: Device, order: notices.Order, connection: Connection, memory: int
+    ) -> None:
+        self._device, self._settings, self._connection = device, order.settings, connection
+        size = int(np.prod(device.shape)) * np.dtype(device.format.dtype).itemsize
+        slots = notices.slots_for(size)
+        os.ftruncate(memory, max(slots * size, os.fstat(memory).st_size))
+        shared = np.frombuffer(processes.map_memory(memory, populate=True), np.uint8, slots * size)
+        self._slots, self._free = (
+            shared.view(device.format.dtype).reshape(slots, *device.shape),
+            list(range(slots)),
+        )
+        self._ledger = Ledger(
+            _PATIENCE_S + (self._settings.exposure_us or 0) / 1e6, order.next_number
+        )
+        self._first, self._ids = order.next_number, FrameIds()
+        self._counter: Unwrapper | None = None
+        self._fired, self._last_stamp = order.next_number, 0
+        if device.counts_triggers:
+            reading, modulus = (
+                device.nodes.read("CounterValue"),
+                device.nodes.find("CounterValue").max + 1,
+            )
+            same = (
+                order.count is not None and device.kept_counting and order.serial == device.serial
+            )
+            raw, total = order.count if same and order.count else (reading, order.next_number)
+            self._counter = Unwrapper(modulus, raw, total)
+            # A counter that went back was reset; what it saw meanwhile is gone.
+            if self._counter.count(reading) < total:
+                self._counter = Unwrapper(modulus, reading, order.next_number)
+            self._fired = self._counter.total
+
+    def run(self, going: list[bool]) -> None:
+        device, settings = self._device, self._settings
+        self._connection.send(
+            notices.Opened(
+                device.name,
+                device.serial,
+                self._slots.shape,
+                device.format.dtype,
+                device.format.white_level,
+                device.counts_triggers,
+                device.nodes.read_back,
+            )
+        )
+        for number, _ in self._ledger.lost_before(self._fired):
+            self._connection.send(notices.Trigger(number, None, None, _WHILE_AWAY))
+        period = (
+            1 / settings.rate_hz if settings.trigger == "software" and settings.rate_hz else None
+        )
+        fire_at = poll_at = time.monotonic()
+        while going:
+            if period and time.monotonic() >= fire_at:
+                self._fire()
+                fire_at = max(fire_at + period, time.monotonic() + 0.8 * period)  # The lamp's duty.
+            if exposure := device.fetch(
+                min(poll_at, fire_at if period else poll_at) - time.monotonic()
+            ):
+                self._deliver(exposure)
+            if time.monotonic() >= poll_at:
+                poll_at = time.monotonic() + _POLL_S
+                self._poll(idle=exposure is None)
+
+    def _fire(self) -> None:
+        # Without a counter, only one trigger at a time can be told from the next.
+        if self._counter or self._fired == self._ledger.settled:
+            self._device.nodes.find("TriggerSoftware").execute()
+            self._fired += 1
+            if not self._counter:
+                self._ledger.saw(self._fired, time.monotonic())
+
+    def _poll(self, idle: bool) -> None:
+        """Read a node, which shows an unplugged camera from an idle one, and give up late frames."""
+        reading = self._device.nodes.read("CounterValue" if self._counter else "Width")
+        if self._counter:
+            self._ledger.saw(self._counter.count(reading), time.monotonic())
+        if idle:
+            self._report_lost(self._ledger.overdue(time.monotonic()))
+        self._connection.send(
+            notices.Alive(self._counter and (self._counter.last, self._counter.total))
+        )
+
+    def _report_lost(self, lost: Iterator[tuple[int, float | None]]) -> None:
+        for number, seen_s in lost:
+            self._connection.send(
+                notices.Trigger(number, seen_s, None, self._device.cause_of_loss())
+            )
+
+    def _number(self, exposure: Exposure) -> int:
+        if self._counter and exposure.counter is not None:
+            return self._counter.count(exposure.counter) - 1
+        if self._settings.trigger == "software":
+            return self._fired - 1
+        number = self._first + self._ids.count(exposure.frame_id) - 1
+        if self._settings.trigger == "timer" and exposure.timestamp_ns:
+            if self._last_stamp:
+                period_ns = 1e3 * float(self._device.nodes.read_back["period_us"])
+                number = (
+                    self._ledger.settled
+                    - 1
+                    + max(round((exposure.timestamp_ns - self._last_stamp) / period_ns), 1)
+                )
+            self._last_stamp = exposure.timestamp_ns
+        return number
+
+    def _deliver(self, exposure: Exposure) -> None:
+        number, exposed_s = self._number(exposure), self._device.exposed_s(exposure)
+        self._report_lost(self._ledger.lost_before(number))
+        if self._ledger.claim(number):
+            while select.select([self._connection], [], [], 0)[0]:
+                self._free += self._connection.recv()
+            slot = self._free.pop() if self._free else None
+            if slot is not None:
+                self._device.decode(exposure, self._slots[slot])
+            self._connection.send(notices.Trigger(number, exposed_s, slot, None))
+        self._device.release(exposure)
+
+
+def main() -> None:
+    parent, descriptor, memory = map(int, sys.argv[1:])
+    processes.die_with_parent(parent)
+    going, connection = [True], Connection(descriptor)
+    signal.signal(signal.SIGTERM, lambda *_: going.clear())
+    order = connection.recv()
+    try:
+        with ExitStack() as stack:
+            if not isinstance(order, notices.Order):
+                connection.send(list_devices(order))
+                return
+            device = Device(order.settings, stack)
+            acquisition = Acquisition(device, order, connection, memory)
+            device.start()
+            acquisition.run(going)
+    except Exception as error:  # A producer may raise anything; the parent starts us anew.
+        text = str(error).strip().partition("\n")[0] or type(error).__name__
+        connection.send(notices.Failed(text, isinstance(error, CameraError)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+"""`inspector export`."""
+
+import heapq
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+from inspector.cli import console
+from inspector.errors import UsageError
+from inspector.line.config import read_line_file
+from inspector.records import history
+from inspector_drivers.names import unknown
+
+
+def export(
+    line_file: Path, topics: Sequence[str], query: history.Query, out: Path | None, as_json: bool
+) -> None:
+    state_dir = read_line_file(line_file).state_dir
+    for topic in topics:
+        if topic not in history.TOPICS:
+            raise UsageError(unknown("topic", topic, history.TOPICS))
+    history.search(state_dir, query, 1)  # Any refusal comes before a file is touched.
+    streams = (
+        history.everything(state_dir, query._replace(topic=topic))
+        for topic in dict.fromkeys(topics or history.TOPICS)
+    )
+    messages = heapq.merge(*streams, key=lambda message: message["place"])
+    with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
+        if as_json:
+            file.writelines(
+                console.to_json({k: v for k, v in each.items() if k != "place"}) + b"\n"
+                for each in messages
+            )
+        else:
+            file.writelines(text.encode() for text in history.as_csv(messages))

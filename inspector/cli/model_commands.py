@@ -1,0 +1,175 @@
+"""Commands that measure images, and train and use models."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Option, Typer
+
+from inspector.cli import options as o
+
+app = Typer()
+
+
+@app.command()
+def simulate(
+    product: o.Product,
+    out: Annotated[Path, Option(help="A new or empty folder.")],
+    count: Annotated[int, Option(min=1, max=1_000_000, help="Images a class.")] = 30,
+    seed: o.Seed = 0,
+    gaps: Annotated[
+        list[str] | None, Option(help="Roll gaps in mm.  [default: 0.30,0.40,0.50]")
+    ] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Write labelled simulated images."""
+    from inspector.cli.simulate import simulate
+
+    simulate(product.value, out, count, seed, gaps, as_json)
+
+
+@app.command()
+def measure(
+    product: o.Product,
+    paths: o.Paths,
+    features: o.FeatureSets = None,
+    particles: o.Particles = None,
+    threshold: o.Threshold = None,
+    um_per_px: o.UmPerPx = None,
+    calibration: o.CalibrationFile = None,
+    sieves: Annotated[
+        list[str] | None, Option(help="Sieve openings in µm, such as 250,500.")
+    ] = None,
+    diameter: o.DiameterKind = o.Diameter.AREA,
+    plot: Annotated[
+        Path | None, Option(help="Write a PNG: the size curve, or each slab's signature.")
+    ] = None,
+    csv: Annotated[Path | None, Option(help="Write a row for each particle.")] = None,
+    as_json: o.Json = False,
+) -> None:
+    """Print features, and the sizes of particles."""
+    from inspector.cli import measure, products
+
+    made = products.from_options(product, features, particles, threshold, um_per_px, calibration)
+    measure.measure(
+        made, paths, products.sizing(made, diameter, sieves, calibration), plot, csv, as_json
+    )
+
+
+@app.command()
+def train(
+    product: o.Product,
+    data: o.Data,
+    out: Annotated[Path, Option(help="The model's folder.")],
+    method: Annotated[
+        o.Method, Option(case_sensitive=False, help="Our best, or a published one.")
+    ] = o.Method.DEFAULT,
+    grade: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A label column; repeatable.")
+    ] = None,
+    features: o.FeatureSets = None,
+    extend: Annotated[
+        Path | None, Option(metavar="MODEL", help="Keep this model's tables, and add --features.")
+    ] = None,
+    particles: o.Particles = None,
+    threshold: o.Threshold = None,
+    um_per_px: o.UmPerPx = None,
+    calibration: o.CalibrationFile = None,
+    seed: o.Seed = 0,
+    overwrite: Annotated[
+        bool, Option("--overwrite", "--force", help="Replace a model at --out.")
+    ] = False,
+    scheduler: o.Scheduler = None,
+    as_json: o.Json = False,
+) -> None:
+    """Train a model, and report its cross-validated score."""
+    from inspector.cli import console, products, train
+
+    runner = console.ConsoleRunner(scheduler=scheduler)
+    if extend:
+        if (
+            particles
+            or threshold is not None
+            or um_per_px
+            or calibration
+            or grade
+            or method != "default"
+        ):
+            raise BadParameter("a model that is extended keeps its settings, method and grades")
+        train.extend(
+            product.value, extend, features or [], data, out, seed, overwrite, runner, as_json
+        )
+        return
+    made = products.from_options(
+        product, features, particles, threshold, um_per_px, calibration, method
+    )
+    train.train(made, data, out, method.value, grade or [], seed, overwrite, runner, as_json)
+
+
+@app.command()
+def evaluate(
+    model: o.ModelFolder,
+    data: o.Data,
+    grade: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="The label columns, if not named as the grades are."),
+    ] = None,
+    report: Annotated[
+        Path | None, Option(help="The HTML report.  [default: MODEL-evaluation.html]")
+    ] = None,
+    calibration: o.CalibrationFile = None,
+    as_json: o.Json = False,
+) -> None:
+    """Score a model: accuracy, confusion, calibration."""
+    from inspector.cli.evaluate import evaluate
+    from inspector.grading.grader import load
+
+    evaluate(load(model, calibration), model, data, grade, report, as_json)
+
+
+@app.command()
+def classify(
+    model: o.ModelFolder,
+    paths: o.Paths,
+    explain: Annotated[
+        bool, Option("--explain", help="Add each feature's vote and the nearest training images.")
+    ] = False,
+    report: Annotated[
+        Path | None, Option(help="Write the explanations, with pictures, as HTML.")
+    ] = None,
+    calibration: o.CalibrationFile = None,
+    scheduler: o.Scheduler = None,
+    as_json: o.Json = False,
+) -> None:
+    """Give one decision for each frame."""
+    from inspector.cli.classify import classify
+    from inspector.cli.console import ConsoleRunner
+    from inspector.grading.grader import load
+
+    classify(
+        load(model, calibration), paths, explain, report, ConsoleRunner(True, scheduler), as_json
+    )
+
+
+@app.command()
+def cluster(
+    product: o.Product,
+    paths: o.Paths,
+    classes: Annotated[int, Option(min=2, max=100, help="How many grades to propose.")],
+    out: Annotated[Path, Option(help="The folder for the contact sheet and the label CSV.")] = Path(
+        "clusters"
+    ),
+    features: Annotated[
+        list[str] | None,
+        Option(metavar="SET", help="What to group by; repeatable.  [default: HF_B]"),
+    ] = None,
+    calibration: o.CalibrationFile = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+) -> None:
+    """Propose grades for unlabelled slabs."""
+    if product != "slab":
+        raise BadParameter("only slabs can be clustered")
+    from inspector.cli import cluster, products
+
+    made = products.from_options(product, features or ["HF_B"], None, None, None, calibration)
+    cluster.cluster(made, paths, classes, out, seed, as_json)

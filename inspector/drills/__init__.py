@@ -1,0 +1,1 @@
+"""Fault drills: the real daemon, on simulated lines, seen from outside."""

@@ -1,0 +1,161 @@
+"""Read the journal, in brief transactions: a long one would make its write-ahead log grow."""
+
+import csv
+import io
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from inspector.errors import UsageError
+from inspector.records import journal
+from inspector.text import as_cell
+
+Json = dict[str, Any]
+TOPICS = (*journal.TOPICS, "gap")
+_PAGE = 2000
+_NEVER_MS = 1 << 62
+
+COLUMNS = (
+    *(
+        "topic",
+        "time",
+        "run",
+        "seq",
+        "model",
+        "simulated",
+        "frame",
+        "part",
+        "status",
+        "class",
+        "confidence",
+    ),
+    *(
+        "reason",
+        "text",
+        "d10",
+        "d50",
+        "d90",
+        "unit",
+        "gap_mode",
+        "gap_setpoint_um",
+        "gap_readback_um",
+    ),
+)
+
+
+class Query(NamedTuple):
+    topic: str = "decision"
+    since_ms: int | None = None
+    until_ms: int | None = None
+    status: str | None = None
+    """For events, their kind."""
+    part: str | None = None
+
+
+def _rows(state_dir: Path, sql: str, parameters: Iterable[object]) -> list[Any]:
+    path = state_dir / journal.FILE
+    if not path.is_file():
+        raise UsageError(f"there is no journal in {state_dir} yet")
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+        try:
+            if not journal.check_version(database, path):
+                return []
+            return database.execute(sql, tuple(parameters)).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise UsageError(f"the journal {path} cannot be read: {error}") from error
+
+
+def search(
+    state_dir: Path,
+    query: Query,
+    limit: int,
+    after: tuple[int, int] | None = None,
+    *,
+    newest_first: bool = True,
+) -> list[Json]:
+    """Return messages, each with its `topic` and its `place`, which `after` takes for the next page."""
+    index = "by_part" if query.part else "by_status" if query.status else "by_time"
+    since, until = query.since_ms or 0, query.until_ms or _NEVER_MS
+    order, beyond = ("DESC", "<") if newest_first else ("ASC", ">")
+    if after:
+        since, until = (
+            (since, min(until, after[0] + 1)) if newest_first else (max(since, after[0]), until)
+        )
+    conditions: dict[str, tuple[object, ...]] = {
+        "topic = ? AND time_ms >= ? AND time_ms < ?": (query.topic, since, until)
+    }
+    conditions |= {
+        f"{name} = ?": (value,) for name in ("status", "part") if (value := getattr(query, name))
+    }
+    conditions |= {f"(time_ms, id) {beyond} (?, ?)": after} if after else {}
+    sql = (
+        f"SELECT time_ms, id, body FROM entries INDEXED BY {index} WHERE {' AND '.join(conditions)} "
+        f"ORDER BY time_ms {order}, id {order} LIMIT ?"
+    )
+    rows = _rows(
+        state_dir, sql, [*(value for values in conditions.values() for value in values), limit]
+    )
+    return [
+        {"topic": query.topic, "place": (when, number)} | json.loads(body)
+        for when, number, body in rows
+    ]
+
+
+def everything(state_dir: Path, query: Query) -> Iterator[Json]:
+    """Yield every match, the oldest first."""
+    after = None
+    while page := search(state_dir, query, _PAGE, after, newest_first=False):
+        after = page[-1]["place"]
+        yield from page
+
+
+def tallies(state_dir: Path, since_ms: int, until_ms: int) -> list[tuple[str, str, str, int]]:
+    """Return grade, status, class and count, over the whole minutes that touch this span."""
+    sql = (
+        "SELECT grade, status, class, sum(count) FROM tallies WHERE minute_ms > ? AND minute_ms < ? "
+        "GROUP BY 1, 2, 3 ORDER BY 1, 3 = '', 3, 2"
+    )
+    return _rows(state_dir, sql, (since_ms - journal.TALLY_MS, until_ms))
+
+
+def _flat(message: Json) -> Json:
+    grades, reason = message.get("grades", {}).values(), message.get("reason") or {}
+    row = (
+        message
+        | (message.get("size") or {})
+        | {f"gap_{k}": v for k, v in (message.get("gap") or {}).items()}
+    )
+    if message["topic"] == "gap":
+        return row | {
+            "seq": row["first"],
+            "reason": row["cause"],
+            "text": f"{row['of']} {row['first']} to {row['last'] or 'its end'} is missing",
+        }
+    return row | {
+        "time": message.get("captured") or message["time"],
+        "status": message.get("status") or message["kind"],
+        "class": " / ".join(grade["class"] or "" for grade in grades).strip(" /"),
+        "confidence": min(
+            (round(max(g["probabilities"].values()), 4) for g in grades if g["probabilities"]),
+            default=None,
+        ),
+        "reason": reason.get("code") or message.get("code"),
+        "text": reason.get("text") or message.get("text"),
+    }
+
+
+def as_csv(messages: Iterable[Json]) -> Iterator[str]:
+    """Yield the header and the rows as text, some at a time."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(COLUMNS)
+    for row in map(_flat, messages):
+        writer.writerow([as_cell(row.get(name)) for name in COLUMNS])
+        if text.tell() > 1 << 16:
+            yield text.getvalue()
+            text.seek(0)
+            text.truncate()
+    yield text.getvalue()

@@ -1,0 +1,59 @@
+"""The report of one shift."""
+
+import time
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+from inspector.records import history
+from inspector.reports import html
+
+_SHIFT_MS = 8 * 3_600_000
+_MOST_EVENTS, _SAMPLES = 2000, 120
+
+
+def _local(ms: int) -> str:
+    return f"{datetime.fromtimestamp(ms / 1000).astimezone():%Y-%m-%d %H:%M:%S %Z}"
+
+
+def _sampled_windows(state_dir: Path, since: int, until: int) -> list[history.Json]:
+    """Return one window from each of many equal stretches, so that a long span costs no more."""
+    edges = [since + (until - since) * step // _SAMPLES for step in range(_SAMPLES + 1)]
+    queries = (
+        history.Query("summary", start, end)
+        for start, end in zip(edges, edges[1:], strict=False)
+        if end
+    )
+    return [found for query in queries for found in history.search(state_dir, query, 1)]
+
+
+def shift_report(line: str, state_dir: Path, since_ms: int | None, until_ms: int | None) -> str:
+    until = until_ms or time.time_ns() // 1_000_000
+    since = since_ms or max(until - _SHIFT_MS, 0)
+    tallies, totals = history.tallies(state_dir, since, until), Counter[str]()
+    for grade, _, _, count in tallies:
+        totals[grade] += count
+    events = history.search(state_dir, history.Query("event", since, until), _MOST_EVENTS)[::-1]
+    windows = _sampled_windows(state_dir, since, until)
+    sizes = [window["size"] for window in windows if window["size"]]
+    spreads = {
+        name: sorted(size[name] for size in sizes) for name in ("d10", "d50", "d90") if sizes
+    }
+    return html.render(
+        "shift.html",
+        title=f"Shift report: {line}",
+        span=f"{_local(since)} to {_local(until)}",
+        simulated=any(each["simulated"] for each in (*events, *windows)),
+        tallies=[(*row, row[3] / totals[row[0]]) for row in tallies],
+        sizes={
+            name: (values[0], values[len(values) // 2], values[-1])
+            for name, values in spreads.items()
+        },
+        unit="px" if sizes and sizes[-1]["unit"] == "px" else "µm",
+        sampled=len(sizes),
+        modes=Counter(window["gap"]["mode"] for window in windows if window["gap"]),
+        kinds=Counter(event["kind"] for event in events),
+        events=[(_local(event["place"][0]), event) for event in events],
+        cut=len(events) == _MOST_EVENTS,
+        gaps=history.search(state_dir, history.Query("gap", since, until), 100),
+    )

@@ -1,0 +1,1 @@
+"""Helper processes: whatever is slow runs here, beside the frame loop and never in it."""

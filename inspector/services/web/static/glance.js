@@ -1,0 +1,73 @@
+// The three answers: is the product right, is the sensor healthy, who controls the gap.
+import { $, age, gradesText, rounded, unit, words } from "./dom.js";
+
+export const TOLERANCE_UM = 20;
+const STALE_S = 10;
+const SENSOR_ALARMS = ["camera", "lost", "dark", "bright", "blurred", "clipped", "noisy", "frozen", "wrong_size", "dirty_window", "light_drift", "behind", "unreadable", "not_colour"];
+const GAP_REASONS = {
+  starting: "Waiting for the first window",
+  operator: "Held by the operator",
+  stale: "No fresh frames",
+  no_product: "No product in view",
+  bad_image: "The pictures cannot be trusted",
+  dirty_window: "The window is dirty",
+  unfamiliar: "The product is unfamiliar",
+  plc_lost: "No heartbeat from the PLC",
+  no_readback: "The PLC gives no gap",
+  outside_limits: "The rolls are outside their limits",
+  not_following: "The rolls did not follow",
+  model_change: "The model has changed",
+  no_permit: "The PLC has given no permit",
+  simulated: "Simulated results are not applied",
+  no_plc: "No PLC is connected",
+  at_limit: "At the limit of its travel",
+};
+
+function tile(id, level, headline, detail, when) {
+  const node = $(id);
+  node.className = `tile ${level}`;
+  [headline, detail, when].forEach((text, i) => (node.children[i + 1].textContent = text));
+}
+
+function product({ result, result_age_s, status }) {
+  if (!result) return tile("product", "", "Waiting", "", "");
+  const size = result.size ? `D50 ${rounded(result.size.d50)} ${unit(result.size)}` : "";
+  const when = `${result.part ? `Part ${result.part}, ` : ""}${age(result_age_s)}`;
+  const deviation = result.gap?.deviation_um, grades = gradesText(result);
+  if (result.frames && result_age_s > STALE_S && status.health.state === "fault") return tile("product", "warn", "Not known", "", when);
+  if (!["ok", "unsure"].includes(result.status)) {
+    return tile("product", "warn", result.status === "bad_image" ? "Not known" : words(result.status), result.reason.text, when);
+  }
+  if (deviation == null) return tile("product", "", result.status === "ok" ? grades : "Unsure", result.status === "ok" ? size : grades, when);
+  const off = Math.abs(deviation) > TOLERANCE_UM, side = deviation > 0 ? "coarse" : "fine";
+  const worth = off ? `, gap off by ${Math.round(Math.abs(deviation))} µm` : "";
+  tile("product", off ? "warn" : "", off ? `Too ${side}` : "On target", `${grades}, ${size}${worth}`, when);
+}
+
+function sensor({ status: { health }, status_age_s }) {
+  const { inspected, missed, skipped } = health.counters;
+  const alarm = health.alarms.find((each) => SENSOR_ALARMS.includes(each.code));
+  const counts = `${inspected.toLocaleString()} inspected, ${missed} missed, ${skipped} skipped`;
+  const level = health.state === "fault" ? "bad" : alarm ? "warn" : "";
+  const names = { camera: "No camera", lost: "No frames", behind: "Overloaded" };
+  const normal = health.state === "starting" ? "Starting" : "Healthy";
+  tile("sensor", level, alarm ? names[alarm.code] ?? words(alarm.code) : level ? "Fault" : normal, counts, age(status_age_s));
+}
+
+function control({ status: { health, plc }, status_age_s }) {
+  const gap = health.gap, when = age(status_age_s);
+  $("control").firstElementChild.textContent = health.product === "slab" ? "Sorter" : "Gap control";
+  if (health.product === "slab") {
+    if (!plc) return tile("control", "", "No PLC", "Results go to the stream and the journal", when);
+    const detail = `${plc.queued} waiting, ${plc.lost} lost`;
+    return tile("control", plc.alive ? "" : "warn", plc.alive ? "PLC connected" : "PLC silent", detail, when);
+  }
+  if (!gap) return tile("control", "", "By hand", "The line file sets no target", when);
+  const rolls = gap.readback_um ? `Rolls at ${gap.readback_um} µm` : "";
+  const wanted = gap.setpoint_um && gap.setpoint_um !== gap.readback_um ? `, ${gap.mode === "advisory" ? "advice" : "going to"} ${gap.setpoint_um} µm` : "";
+  const detail = [GAP_REASONS[gap.reason], rolls + wanted].filter(Boolean).join(". ");
+  const headline = { automatic: "Automatic", advisory: "By hand, advised", holding: "Holding" }[gap.mode];
+  tile("control", gap.mode === "holding" && gap.reason !== "starting" ? "warn" : "", headline, detail, when);
+}
+
+export const showGlance = (state) => [product, sensor, control].forEach((show) => show(state));

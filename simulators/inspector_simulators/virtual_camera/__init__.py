@@ -1,0 +1,1 @@
+"""A GenTL producer that shows the simulators' scenes to any GenICam program in Python."""

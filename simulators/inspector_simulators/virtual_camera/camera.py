@@ -1,0 +1,162 @@
+"""The virtual camera's behaviour: triggers in, buffers out."""
+
+import struct
+import time
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from inspector_drivers.genicam import pixel_formats
+from inspector_models.arrays import Array
+from inspector_simulators.virtual_camera import imaging
+from inspector_simulators.virtual_camera.features import COUNTER_MODULUS, FEATURES
+from inspector_simulators.virtual_camera.world import World
+
+_NAMES = list(FEATURES)
+_LOCKED = {"Width", "Height", "PixelFormat", "SimulatedRowPadding", "SimulatedImageOffset"}
+_PULSE_POLL_S = 0.002
+CHUNK_BYTES = 8
+
+
+@dataclass
+class Buffer:
+    memory: Array
+    private: int
+    trigger: int = 0
+    frame_id: int = 0
+    timestamp_ns: int = 0
+    incomplete: bool = False
+
+
+class Camera:
+    """Has no thread: whatever was due happens when it is next asked anything."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.waiting: deque[Buffer] = deque()
+        self.filled: deque[Buffer] = deque()
+        self.underruns = self.delivered = 0
+        self._acquiring, self._frame_id = False, 0
+        self._pulses_seen, self._next_tick = 0, 0.0
+
+    @property
+    def feature_names(self) -> list[str]:
+        lacking = ("Counter", "Chunk", "TimerDelay") if self.world.plain else ()
+        return [name for name in FEATURES if not name.startswith(lacking)]
+
+    @property
+    def payload_size(self) -> int:
+        world = self.world
+        bits = int(world.get("PixelFormat")) >> 16 & 0xFF
+        row = -(-int(world.get("Width")) * bits // 8) + int(world.get("SimulatedRowPadding"))
+        return int(world.get("SimulatedImageOffset") + row * world.get("Height")) + CHUNK_BYTES
+
+    def read(self, address: int) -> bytes:
+        name = _NAMES[address // 8]
+        self._catch_up()
+        value = self.world.get(name)
+        if name == "PayloadSize":
+            value = self.payload_size
+        elif name == "CounterValue":
+            value = (self.world.pulses + self.world.triggers) % COUNTER_MODULUS
+        return (
+            struct.pack("<d", value)
+            if FEATURES[name].kind == "Float"
+            else struct.pack("<q", int(value))
+        )
+
+    def write(self, address: int, data: bytes) -> bool:
+        """Return False if the register is locked."""
+        name, world = _NAMES[address // 8], self.world
+        (value,) = struct.unpack("<d" if FEATURES[name].kind == "Float" else "<q", data)
+        if name in _LOCKED and self._acquiring:
+            return False
+        if name == "AcquisitionStart":
+            imaging.picture(
+                world, 0, self._format()
+            )  # Compiles, before any trigger can wait on it.
+            self._acquiring, self._pulses_seen, self._next_tick = (
+                True,
+                world.pulses,
+                time.monotonic(),
+            )
+            self._frame_id = int(world.get("SimulatedFirstFrameId")) - 1
+        elif name == "AcquisitionStop":
+            self._acquiring = False
+        elif name == "TriggerSoftware" and self._source() == "Software":
+            self._own_trigger(time.monotonic())
+        elif FEATURES[name].kind != "Command":
+            # A sensor counts its exposure in rows, here of 2 µs.
+            world.set(name, value // 2 * 2 if name == "ExposureTime" else value)
+        return True
+
+    def next_buffer(self, timeout_s: float) -> Buffer | None:
+        end = time.monotonic() + timeout_s
+        while True:
+            self._catch_up()
+            if self.filled:
+                buffer = self.filled.popleft()
+                self._fill(buffer)
+                self.delivered += 1
+                return buffer
+            if (left := end - time.monotonic()) <= 0:
+                return None
+            tick = self._next_tick - time.monotonic() if self._period_s() else _PULSE_POLL_S
+            time.sleep(max(min(left, tick), 0))
+
+    def _format(self) -> pixel_formats.PixelFormat:
+        return pixel_formats.parse(self.world.choice("PixelFormat"))
+
+    def _source(self) -> str:
+        return self.world.choice("TriggerSource") if self.world.get("TriggerMode") else "Free"
+
+    def _period_s(self) -> float | None:
+        world, source = self.world, self._source()
+        if source == "Timer0End" and world.choice("TimerTriggerSource", 0) == "Timer0End":
+            return world.get("TimerDuration", 0) / 1e6
+        rate = world.get("AcquisitionFrameRate") if source == "Free" else 0.0
+        rate = world.get("SimulatedPulseRate") if source == "Line0" else rate
+        return 1 / rate if rate else None
+
+    def _catch_up(self) -> None:
+        if not self._acquiring:
+            return
+        world, on_line, period = self.world, self._source() == "Line0", self._period_s()
+        while period and self._next_tick <= time.monotonic():
+            (world.pulse if on_line else self._own_trigger)(self._next_tick)
+            self._next_tick += period
+        while on_line and self._pulses_seen < world.pulses:
+            self._pulses_seen += 1
+            self._expose(
+                self._pulses_seen + world.triggers, world.pulse_time(self._pulses_seen - 1)
+            )
+
+    def _own_trigger(self, when_s: float) -> None:
+        self.world.triggers += 1
+        self._expose(self.world.pulses + self.world.triggers, when_s)
+
+    def _expose(self, trigger: int, when_s: float) -> None:
+        world, luck = self.world, trigger * 0.6180339887498949 % 1
+        if not self._acquiring or luck < world.get("SimulatedLossShare"):
+            return  # A lost trigger leaves no gap in the frame ids.
+        world.flashes += imaging.flash_us(world) is not None
+        self._frame_id = self._frame_id % 0xFFFF + 1
+        if not self.waiting:
+            self.underruns += 1
+            return
+        buffer = self.waiting.popleft()
+        buffer.trigger, buffer.frame_id = trigger, self._frame_id
+        buffer.timestamp_ns = round(1e9 * when_s + 1e3 * world.get("TriggerDelay")) + 10**15
+        buffer.incomplete = 1 - luck < world.get("SimulatedIncompleteShare")
+        self.filled.append(buffer)
+
+    def _fill(self, buffer: Buffer) -> None:
+        kind, offset = self._format(), int(self.world.get("SimulatedImageOffset"))
+        rows = imaging.rows_of(imaging.picture(self.world, buffer.trigger, kind), kind)
+        end = self.payload_size - CHUNK_BYTES
+        arrived = len(rows) // 2 if buffer.incomplete else len(rows)
+        buffer.memory[offset:end].reshape(len(rows), -1)[:arrived, : rows.shape[1]] = rows[:arrived]
+        buffer.memory[end : end + CHUNK_BYTES] = np.frombuffer(
+            struct.pack("<q", buffer.trigger % COUNTER_MODULUS), np.uint8
+        )
