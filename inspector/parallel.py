@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 
 from inspector_drivers.processes import die_with_parent
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _BATCH_S = 0.03  # Long enough to hide the cost of passing a batch to a worker.
 _LARGE_IMAGE = 2_000_000
@@ -71,7 +72,7 @@ def in_processes(
 
 
 def over_frames(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Map over frames. The first runs here, to load the kernels once; the second sizes the batch."""
+    """Map over frames. The first loads the kernels here, once; the second sizes the batch."""
     items, seconds = iter(items), _BATCH_S
     for item in islice(items, 2):
         start = time.perf_counter()

@@ -2,17 +2,20 @@
 
 import os
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from inspector.errors import UsageError
 
+_BLOCK = 1 << 18
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def read_text(path: Path, max_bytes: int) -> str:
     try:
         with path.open("rb") as file:
-            content = file.read(max_bytes + 1)
+            blocks = iter(partial(file.read, _BLOCK), b"")
+            content = b"".join(islice(blocks, max_bytes // _BLOCK + 1))
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error
     if len(content) > max_bytes:

@@ -42,7 +42,8 @@ class CameraError(Exception):
 class Camera(Protocol):
     """A source of frames, used by one thread."""
 
-    simulated: bool
+    @property
+    def simulated(self) -> bool: ...
 
     @property
     def problem(self) -> str | None:

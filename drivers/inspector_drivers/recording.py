@@ -97,7 +97,7 @@ class Recorder:
                 self._writer.add_message(
                     channel, frame.captured_ns, data, frame.captured_ns, frame.number % 2**32
                 )
-        self._writer.flush()
+        self._writer.flush()  # type: ignore[no-untyped-call]
 
     def sync(self) -> None:
         os.fdatasync(self._file.fileno())

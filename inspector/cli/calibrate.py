@@ -40,7 +40,8 @@ def calibrate(
     if discs and disc_um:
         made.um_per_px, count, scatter = references.scale(discs, disc_um)
         said.append(
-            f"Scale: {made.um_per_px:.5g} µm a pixel, from {count} discs that scatter by {scatter:.1%}"
+            f"Scale: {made.um_per_px:.5g} µm a pixel, from {count} discs that scatter by "
+            f"{scatter:.1%}"
         )
     elif um_per_px:
         made.um_per_px = um_per_px

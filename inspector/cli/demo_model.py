@@ -12,9 +12,7 @@ from inspector.cli import console
 
 
 def _cache_folder(scratch: Path) -> Path:
-    folder = Path(
-        os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "inline-inspector"
-    )  # noqa: PTH111
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "inline-inspector")
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     return folder if os.access(folder, os.W_OK) else scratch

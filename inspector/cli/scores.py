@@ -29,7 +29,8 @@ def print_scores(outcome: Outcome, kind: str) -> None:
         "" if scores["ok_accuracy"] is None else f", and {scores['ok_accuracy']:.1%} of those right"
     )
     console.out.print(
-        f"{scores['ok_share']:.1%} marked ok{right}; calibration error {scores['calibration_error']:.3f}"
+        f"{scores['ok_share']:.1%} marked ok{right}; calibration error "
+        f"{scores['calibration_error']:.3f}"
     )
     if others := {s: n for s, n in scores.get("statuses", {}).items() if s != "ok"}:
         console.out.print(

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from itertools import pairwise
+from typing import Any
 
 import zmq
 
@@ -83,7 +84,7 @@ def _stalled_subscriber(trial: Trial) -> None:
         sockets.connect(zmq.SUB, endpoint, small),
         closing(Follower(endpoint, ["decision"], False)) as late,
     ):
-        seqs = []
+        seqs: list[Any] = []
         while not seqs:
             seqs += [message["seq"] for message in late.receive(0.1)]
         trial.fault(lambda: late.socket.disconnect(endpoint))

@@ -16,15 +16,24 @@ from inspector_drivers.registers import Status
 from inspector_simulators.virtual_camera import build
 
 WINDOW_S = 1.0
-_SIMULATOR = (
-    'camera = { kind = "simulator", plc = true, rate_hz = %d }\nmodbus.bind = "127.0.0.1:0"\n'
-)
+_REHEARSED = 'camera.kind = "simulator"\ncamera.plc = true\nmodbus.bind = 0\n'
 _LINES = {
-    "mill": _SIMULATOR % 25 + 'window = 25\ngap.target_class = "0.40"\nweb.bind = "127.0.0.1:0"\n'
-    "recording = { continuous = true, quota_mb = 200, ring_mb = 32 }\n",
-    "slab": _SIMULATOR % 8,
-    "genicam": 'camera = { kind = "genicam", producer = "virtual.cti", trigger = "timer", rate_hz = 25, '
-    "exposure_us = 100, strobe.length_us = 20 }\n",
+    "mill": f"""{_REHEARSED}
+        window = 25
+        gap.target_class = "0.40"
+        web.bind = 0
+        recording = {{ continuous = true, quota_mb = 200, ring_mb = 32 }}
+    """,
+    "slab": f"{_REHEARSED}camera.rate_hz = 8",
+    "genicam": """
+        [camera]
+        kind = "genicam"
+        producer = "virtual.cti"
+        trigger = "timer"
+        rate_hz = 25
+        exposure_us = 100
+        strobe.length_us = 20
+    """,
 }
 
 

@@ -53,7 +53,8 @@ def read_data(data: Path, grades: Sequence[str]) -> list[Sample]:
         )
     if not samples:
         raise UsageError(
-            f"{data} has no labelled images; give a folder for each class, labelled recordings, or a CSV"
+            f"{data} has no labelled images; give a folder for each class, labelled "
+            "recordings, or a CSV"
         )
     return samples
 
@@ -74,13 +75,14 @@ def _samples(path: Path, labels: tuple[str, ...], group: str | None) -> Iterator
 def _own_labels(path: Path, grades: Sequence[str]) -> tuple[str, ...] | None:
     """Return the labels that a recording was made under, if it has any."""
     try:
-        labels = recording.read_about(path).get("labels") if _is_recording(path) else None
+        labels = recording.read_about(path).get("labels", {}) if _is_recording(path) else {}
     except UnreadableError as error:
         raise UsageError(f"{printable(path)}: {error}") from error
     for grade in grades if labels else ():
         if grade.casefold() not in labels:
             raise UsageError(
-                f"{printable(path)} has labels for {', '.join(labels)}, and none for '{grade}'; use --grade"
+                f"{printable(path)} has labels for {', '.join(labels)}, and none for "
+                f"'{grade}'; use --grade"
             )
     return tuple(clean(labels[grade.casefold()]) for grade in grades) if labels else None
 

@@ -43,7 +43,8 @@ def freeze(product: Product, shots: Sequence[Shot]) -> Product:
             break
     if not images:
         raise UsageError(
-            f"none of the images can be read; {frame.source}: {frame.problem or 'its pixel format is not supported'}"
+            f"none of the images can be read; {frame.source}: "
+            f"{frame.problem or 'its pixel format is not supported'}"
         )
     return product.frozen_on(images, max(white_levels) if max(white_levels) > 255 else None)
 
@@ -78,7 +79,7 @@ def measure_all(
     product: Product, shots: Sequence[Shot], runner: Runner, disturb: bool = False, seed: int = 0
 ) -> dict[int, Measured]:
     """Return, by their places in `shots`, the frames that show product."""
-    measured, empty = {}, []
+    measured, empty = {}, list[str]()
     every = max(_DISTURB_EVERY, len(shots) // _MOST_DISTURBED)
     items = [(i, shot, disturb and (i + seed) % every == 0) for i, shot in enumerate(shots)]
     results = runner.map(partial(_measure, product, seed), items, "Measuring", len(shots))
@@ -91,6 +92,7 @@ def measure_all(
             runner.failed(printable(shots[index].path), result)
     if empty:
         runner.note(
-            f"{len(empty)} of {len(shots)} frames show no product and are left out, such as {empty[0]}"
+            f"{len(empty)} of {len(shots)} frames show no product and are left out, such "
+            f"as {empty[0]}"
         )
     return measured

@@ -18,7 +18,7 @@ class Runner:
         self._scheduler, self.failures = scheduler, 0
 
     def reachable(self, paths: Sequence[Path]) -> list[Path]:
-        """Return the paths as the workers can open them: a cluster's have another working folder."""
+        """Return the paths as the workers can open them, from any working folder."""
         return [path.absolute() if self._scheduler else path for path in paths]
 
     def map(

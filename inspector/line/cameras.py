@@ -22,7 +22,8 @@ def open_camera(settings: config.Camera, product: str, clock: Clock) -> Camera:
     shots = list(list_shots([settings.path]))
     if not shots or (len(shots) == 1 and isinstance(shots[0], Unreadable)):
         raise UsageError(
-            f"camera.path: {settings.path}: {shots[0].read(0).problem if shots else 'it has no frames'}"
+            f"camera.path: {settings.path}: "
+            f"{shots[0].read(0).problem if shots else 'it has no frames'}"
         )
     return replay_camera(shots, settings.rate_hz, settings.loop, clock)
 

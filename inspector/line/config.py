@@ -121,7 +121,7 @@ class Gap(Section):
 
 class Modbus(Section):
     bind: Address = "127.0.0.1:5020"
-    allow: list[Annotated[str, AfterValidator(_network)]] = []
+    allow: list[Annotated[str, AfterValidator(_network)]] = Field([])
     swap_words: bool = False
 
 
@@ -141,7 +141,7 @@ class Control(Section):
     bind: Endpoint = "tcp://127.0.0.1:5556"
     client_keys: list[
         Annotated[str, Field(pattern=r"^[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}$")]
-    ] = []
+    ] = Field([])
 
     @model_validator(mode="after")
     def _keys_off_loopback(self) -> Self:
@@ -154,7 +154,7 @@ class Control(Section):
 
 class Web(Section):
     bind: Address = "127.0.0.1:8080"
-    hosts: list[Annotated[str, AnyCase]] = []
+    hosts: list[Annotated[str, AnyCase]] = Field([])
 
 
 class Journal(Section):
@@ -176,7 +176,7 @@ class Recording(Section):
 class LineConfig(Section):
     name: str = Field("line", min_length=1, max_length=80)
     model: FilePath
-    models: dict[Annotated[int, Field(ge=1, le=65_535)], FilePath] = {}
+    models: dict[Annotated[int, Field(ge=1, le=65_535)], FilePath] = Field({})
     calibration: FilePath | None = None
     state_dir: FilePath = Field(Path("state"), validate_default=True)
     window: int = Field(DEFAULT_WINDOW, ge=1, le=MAX_WINDOW)

@@ -139,7 +139,7 @@ class Line:
         self._decide(observation, latency_s)
 
     def switch(self, grader: Grader, sizing: Sizing) -> None:
-        """Change the model between two frames. Raises UsageError, and keeps the old, if it does not fit."""
+        """Change the model between two frames, or raise UsageError and keep the old."""
         if self.rolls:
             self.rolls.switch(grader, sizing, self.clock.monotonic())
         self.grader, self.setup, self.latest = grader, self.setup._replace(sizing=sizing), None

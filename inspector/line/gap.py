@@ -43,7 +43,7 @@ class GapController:
         self._pending: tuple[Move, float] | None = None
         self._deviation: float | None = None
         self.stuck = False
-        """The rolls did not follow a move. It stands until the permit is given anew, or `resume`."""
+        """The rolls did not follow a move. A new permit clears it, as does `resume`."""
         self.gap = Gap(
             setpoint_um=None,
             readback_um=None,
@@ -70,7 +70,7 @@ class GapController:
         self.stuck = False
 
     def update(self, now: float, plant: Plant | None) -> Move | None:
-        """Bring `gap` up to date; return the move that this begins. `plant` is None without a PLC."""
+        """Bring `gap` up to date, and return any move begun. `plant` is None without a PLC."""
         readback = plant.readback_um if plant and plant.alive else None
         if plant and not plant.permit:
             self.stuck, self._base = False, None

@@ -45,6 +45,8 @@ def observe(grader: Grader, frame: Frame, dirt: Array | None, diameter: Diameter
     found = seen.segmentation
     grains = seen.sized(diameter) if judgement.evidence else None
     # Noise makes every true exposure unique, in any row.
-    fingerprint = zlib.crc32(found.boxes_seen, zlib.crc32(seen.grey[len(seen.grey) // 2]))
-    traces = Traces(found.boxes_seen, *seen.grey.shape, fingerprint, found.gain, grains)
+    fingerprint = zlib.crc32(found.boxes_seen.tobytes() + seen.grey[len(seen.grey) // 2].tobytes())
+    traces = Traces(
+        found.boxes_seen, len(seen.grey), seen.grey.shape[1], fingerprint, found.gain, grains
+    )
     return Observation(frame, judgement, traces)

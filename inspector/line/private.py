@@ -47,7 +47,7 @@ class Client:
         return self._send({"command": command, "arguments": arguments})
 
     def ask(self, command: str, **arguments: Any) -> Any:
-        """Return the line's answer. Raises UsageError if it refuses, TimeoutError if it is silent."""
+        """Return the line's answer. Raises UsageError on a refusal, TimeoutError on silence."""
         self._asked += 1
         sent = self._send({"command": command, "arguments": arguments, "id": self._asked})
         while sent and self._socket.poll(int(1000 * _REPLY_S)):

@@ -52,7 +52,9 @@ def _look(
     frame, start = shot.read(number), time.perf_counter()
     observation = observe(grader, frame, dirt, diameter).without_pixels()
     latency_s = time.perf_counter() - start
-    other = candidate and observe(candidate, frame, dirt, diameter).without_pixels().judgement
+    other = (
+        observe(candidate, frame, dirt, diameter).without_pixels().judgement if candidate else None
+    )
     return Looked(shot, observation, latency_s, other)
 
 
@@ -65,7 +67,7 @@ def replay(
     send: Callable[[Message], None],
     wait: Callable[[Line, float], None],
 ) -> Iterator[Looked]:
-    """Send every message, and yield each frame's results. `wait` is told each frame's time first."""
+    """Send every message, and yield each frame's results. `wait` gets each frame's time."""
     clock = VirtualClock(start_ns=time.time_ns())
     line = Line(grader, setup, Stamper("replay", True, clock), clock, send)
     work, last_ns = partial(_look, grader, candidate, setup.sizing.diameter), None

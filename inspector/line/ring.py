@@ -1,4 +1,4 @@
-"""The recent frames, in shared memory. One process writes and never waits; others read behind it."""
+"""The recent frames, in shared memory. One process writes, and never waits for the readers."""
 
 import json
 from typing import Any, NamedTuple

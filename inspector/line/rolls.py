@@ -17,7 +17,9 @@ _HOLDS = {
 }
 _TEXTS = {
     "not_following": "The rolls did not follow the setpoint; check the actuator, then resume",
-    "at_limit": "The gap is at its limit and the product is still off target; check the rolls and the wheat",
+    "at_limit": (
+        "The gap is at its limit and the product is still off target; check the rolls and the wheat"
+    ),
     "outside_limits": "The rolls stand outside the limits in the line file; set them by hand",
 }
 

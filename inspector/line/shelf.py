@@ -46,7 +46,8 @@ def load_for(config: LineConfig, path: Path) -> Loaded:
     sieving = calibration.sieving.model_dump() if calibration and calibration.sieving else {}
     if sizes.diameter and sieving.setdefault("diameter", sizes.diameter) != sizes.diameter:
         raise UsageError(
-            f"sizes.diameter is {sizes.diameter}, and the lab's correction is for {sieving['diameter']}"
+            f"sizes.diameter is {sizes.diameter}, and the lab's correction is for "
+            f"{sieving['diameter']}"
         )
     return Loaded(grader, Sizing(um_per_px, sieves_um=sizes.sieves_um, **sieving), path)
 

@@ -26,7 +26,8 @@ class Target:
         keys = [class_key(name) for name in grade.classes]
         if class_key(settings.target_class) not in keys:
             raise UsageError(
-                f"gap.target_class: the model has {', '.join(grade.classes)}, not {settings.target_class}"
+                f"gap.target_class: the model has {', '.join(grade.classes)}, not "
+                f"{settings.target_class}"
             )
         if not grade.ruler:
             raise UsageError(

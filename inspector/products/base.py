@@ -62,7 +62,7 @@ class Product(Protocol):
         """Return a small image that takes every kernel to measure."""
 
     def disturbed(self, image: Array, rng: np.random.Generator) -> Array:
-        """Return an 8-bit image as a camera might see it on another day, too little changed to be a fault."""
+        """Return an 8-bit image as a sound camera might see it on another day."""
 
     def sensors(self, method: str = "default") -> list[Sensor]:
         """Return how the features are grouped, one group a table."""

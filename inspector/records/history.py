@@ -76,7 +76,7 @@ def search(
     *,
     newest_first: bool = True,
 ) -> list[Json]:
-    """Return messages, each with its `topic` and its `place`, which `after` takes for the next page."""
+    """Return messages with their `topic`, and their `place`: `after` for the next page."""
     index = "by_part" if query.part else "by_status" if query.status else "by_time"
     since, until = query.since_ms or 0, query.until_ms or _NEVER_MS
     order, beyond = ("DESC", "<") if newest_first else ("ASC", ">")
@@ -92,7 +92,8 @@ def search(
     }
     conditions |= {f"(time_ms, id) {beyond} (?, ?)": after} if after else {}
     sql = (
-        f"SELECT time_ms, id, body FROM entries INDEXED BY {index} WHERE {' AND '.join(conditions)} "
+        f"SELECT time_ms, id, body FROM entries INDEXED BY {index} WHERE "
+        f"{' AND '.join(conditions)} "
         f"ORDER BY time_ms {order}, id {order} LIMIT ?"
     )
     rows = _rows(
@@ -115,7 +116,8 @@ def everything(state_dir: Path, query: Query) -> Iterator[Json]:
 def tallies(state_dir: Path, since_ms: int, until_ms: int) -> list[tuple[str, str, str, int]]:
     """Return grade, status, class and count, over the whole minutes that touch this span."""
     sql = (
-        "SELECT grade, status, class, sum(count) FROM tallies WHERE minute_ms > ? AND minute_ms < ? "
+        "SELECT grade, status, class, sum(count) FROM tallies WHERE minute_ms > ? AND "
+        "minute_ms < ? "
         "GROUP BY 1, 2, 3 ORDER BY 1, 3 = '', 3, 2"
     )
     return _rows(state_dir, sql, (since_ms - journal.TALLY_MS, until_ms))

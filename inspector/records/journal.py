@@ -85,7 +85,8 @@ class Journal:
         self._database = database = sqlite3.connect(state_dir / FILE)
         fresh = not check_version(database, state_dir / FILE)
         database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8000000"
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA "
+            "journal_size_limit = 8000000"
         )
         if fresh:
             database.executescript(_SCHEMA)
@@ -97,7 +98,7 @@ class Journal:
         self._database.close()
 
     def begin(self, run: str, time: str) -> None:
-        """Turn to a run. If the last one never said that it stopped, note that its end may be missing."""
+        """Turn to a run. If the last never said that it stopped, note a gap at its end."""
         if run != self._run:
             ended = self._fact("stopped") == self._run
             gaps = [
@@ -158,7 +159,7 @@ class Journal:
     ) -> None:
         rows, tallies = [], Counter[tuple[int, str, str, str]]()
         for message in messages:
-            body = {"time": time} | message
+            body: Json = {"time": time} | message
             topic, when = body.pop("topic"), milliseconds(body.get("captured") or body["time"])
             status = body.get("status") or body.get("kind")
             kept = (
@@ -171,7 +172,8 @@ class Journal:
         with self._database as database:
             database.executemany("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
             database.executemany(
-                "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
+                "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = "
+                "count + excluded.count",
                 [(*key, count) for key, count in tallies.items()],
             )
             database.executemany(

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 
 from inspector.records import history
@@ -19,11 +20,7 @@ def _local(ms: int) -> str:
 def _sampled_windows(state_dir: Path, since: int, until: int) -> list[history.Json]:
     """Return one window from each of many equal stretches, so that a long span costs no more."""
     edges = [since + (until - since) * step // _SAMPLES for step in range(_SAMPLES + 1)]
-    queries = (
-        history.Query("summary", start, end)
-        for start, end in zip(edges, edges[1:], strict=False)
-        if end
-    )
+    queries = (history.Query("summary", start, end) for start, end in pairwise(edges) if end)
     return [found for query in queries for found in history.search(state_dir, query, 1)]
 
 

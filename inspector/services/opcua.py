@@ -24,7 +24,7 @@ _TYPES = {
 _PERIOD_S = 0.02
 
 
-class _Users(UserManager):
+class _Users(UserManager):  # type: ignore[misc]
     """Anyone may read. The one user may write the inputs. Nobody is an administrator."""
 
     def __init__(self, password: str) -> None:

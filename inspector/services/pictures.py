@@ -58,7 +58,10 @@ class PictureKeeper(threading.Thread):
         self.problem = None
         waiting = self._reviews.names() if doubtful else []
         if self._slabs and len(waiting) >= _SLABS_WAITING:
-            self.problem = f"{len(waiting)} slabs wait for review, and no more are added; review or dismiss some"
+            self.problem = (
+                f"{len(waiting)} slabs wait for review, and no more are added; review or "
+                "dismiss some"
+            )
         elif doubtful:
             self._reviews.add(decision, images.encode(pixels, ".png"))
         for name in [] if self._slabs else waiting[:-_MILL_WAITING]:

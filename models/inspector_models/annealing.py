@@ -98,7 +98,7 @@ def anneal(points: Array, clusters: int, seed: int) -> Array:
             trial,
             clusters,
             np.geomspace(warm, warm / 30, _REHEAT_SWEEPS),
-            rng.integers(2**31),
+            int(rng.integers(2**31)),
         )
         if np.unique(trial).size == clusters and (found := cost(points, trial)) < least:
             best, least = trial, found

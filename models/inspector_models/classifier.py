@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from inspector_models.arrays import Array
 from inspector_models.encoders import Encoder
 from inspector_models.runtime import Networks
 from inspector_models.sensors import Features, Sensor
-from inspector_models.tables import Table
+from inspector_models.tables import Table, Tables
 
 
 def normalise(scores: Array) -> Array:
@@ -42,13 +43,19 @@ class Classifier:
         if {channel.table.rows.shape[1] for channel in self.channels} != {len(self.networks.files)}:
             raise ValueError("the tables and the networks differ in their number of classes")
 
-    def encode(self, features: Features) -> list[Array]:
-        return [c.encoder.encode(features, c.sensor.features) for c in self.channels]
+    @cached_property
+    def _tables(self) -> Tables:
+        return Tables([channel.table for channel in self.channels])
 
-    def votes(self, vectors: Sequence[Array]) -> Array:
+    def encode(self, features: Features) -> Array:
+        """Return every sensor's vector, end to end."""
+        return np.concatenate(
+            [c.encoder.encode(features, c.sensor.features) for c in self.channels]
+        )
+
+    def votes(self, vector: Array) -> Array:
         """Return a row for each table, with its probability for each class."""
-        pairs = zip(self.channels, vectors, strict=True)
-        return np.concatenate([channel.table.look_up(vector[None]) for channel, vector in pairs])
+        return self._tables.votes(vector)
 
     def fuse(self, votes: Array) -> Array:
         """Return the calibrated log probability of each class."""

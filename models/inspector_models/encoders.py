@@ -39,7 +39,7 @@ def _share_out(values: Array, knots: Array) -> Array:
     for index in range(1, knots.size):
         low, scale, beyond = knots[index - 1], 4096 / (knots[index] - knots[index - 1]), 0
         for particle in range(values.size):  # In fixed point, so that the sum vectorises.
-            beyond += np.int32(min(max((values[particle] - low) * scale, 0.0), 4096.0))
+            beyond += int(np.int32(min(max((values[particle] - low) * scale, 0.0), 4096.0)))
         shares[index] = beyond / (4096 * max(values.size, 1))
         shares[index - 1] -= shares[index]
     _steady(shares)
@@ -81,7 +81,7 @@ def _memberships(points: Array, means: Array, whiteners: Array, log_weights: Arr
     for component in range(components):
         score, share = scores[component], 0
         for particle in range(count):
-            share += np.int32(np.float32(65536) * score[particle] / total[particle])
+            share += int(np.int32(np.float32(65536) * score[particle] / total[particle]))
         shares[component] = share / (65536 * max(count, 1))
     _steady(shares)
     return shares

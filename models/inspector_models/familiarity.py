@@ -1,11 +1,12 @@
 """How far a sensor's vector lies from everything in the training set."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from inspector_models.arrays import Array
+from inspector_models.arrays import Array, packed
 from inspector_models.jit import brief
 from inspector_models.shapes import require
 
@@ -41,6 +42,32 @@ def _distance(vector: Array, whitener: Array, means: Array, between: bool, beyon
     return distance
 
 
+@brief
+def _strangeness(
+    vector: Array,
+    numbers: Array,
+    starts: Array,
+    limits: Array,
+    classes: int,
+    frames: float,
+    beyond: float,
+) -> Array:
+    ratios, at = np.empty(len(limits)), 0
+    for sensor in range(ratios.size):
+        first, second, end = starts[2 * sensor : 2 * sensor + 3]
+        size, (limit, lasting) = (end - second) // classes, limits[sensor]
+        whitener, means = (
+            numbers[first:second].reshape(size, size),
+            numbers[second:end].reshape(classes, size),
+        )
+        distance = _distance(
+            vector[at : at + size], whitener, means, beyond > 0 or frames > 1, beyond
+        )
+        ratios[sensor] = distance / (limit * math.sqrt(lasting + (1 - lasting) / frames))
+        at += size
+    return ratios
+
+
 @dataclass(frozen=True)
 class Region:
     """Where one sensor's training vectors lay."""
@@ -59,12 +86,22 @@ class Region:
         if not (self.limit > 0 and 0 < self.lasting <= 1 and self.means.size):
             raise ValueError("a limit of familiarity is out of range")
 
-    def strangeness(self, vector: Array, frames: float, ordered: bool) -> float:
-        """Return the distance of the mean of so many frames, over its limit.
+
+class Regions:
+    """Every sensor's region, tested in one call."""
+
+    def __init__(self, regions: Sequence[Region], ordered: bool) -> None:
+        self._packed = packed([array for each in regions for array in (each.whitener, each.means)])
+        self._limits = np.array([(each.limit, each.lasting) for each in regions])
+        self._classes, self._ordered = len(regions[0].means), ordered
+
+    def strangeness(self, vector: Array, frames: float) -> Array:
+        """Return each sensor's distance over its limit, for the mean vector of so many frames.
 
         A window may lie between two classes. Where classes are steps on a scale, so may a frame,
         and either may lie a step and a half beyond the outermost.
         """
-        beyond = 1.5 if ordered else 0.0
-        distance = _distance(vector, self.whitener, self.means, ordered or frames > 1, beyond)
-        return distance / (self.limit * math.sqrt(self.lasting + (1 - self.lasting) / frames))
+        beyond = 1.5 if self._ordered else 0.0
+        return _strangeness(
+            vector, *self._packed, self._limits, self._classes, float(frames), beyond
+        )

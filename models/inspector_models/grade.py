@@ -3,13 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from inspector_models.arrays import Array
 from inspector_models.classifier import Classifier, normalise
-from inspector_models.familiarity import Region
+from inspector_models.familiarity import Region, Regions
 from inspector_models.ruler import Ruler
 from inspector_models.sensors import Features
 
@@ -72,32 +73,34 @@ class Grade:
         sizes = [channel.encoder.size for channel in self.classifier.channels]
         if sizes != [len(region.whitener) for region in self.regions]:
             raise ValueError("the limits of familiarity do not fit the tables")
+        if {len(region.means) for region in self.regions} != {len(self.classes)}:
+            raise ValueError("the limits of familiarity do not fit the classes")
         if self.ruler and self.ruler.direction.size != sum(sizes):
             raise ValueError("the scale does not fit the tables")
         for classifier in (self.classifier, *self.specialists.values()):
             if len(classifier.networks.files) != len(self.classes):
                 raise ValueError("there must be one network a class")
 
+    @cached_property
+    def _regions(self) -> Regions:
+        return Regions(self.regions, ordered=self.ruler is not None)
+
     def weigh(self, features: Features, parent: Array | None, frames: float = 1.0) -> Evidence:
         """Judge one frame. `parent` has the first grade's log probabilities."""
-        vectors = self.classifier.encode(features)
-        votes = self.classifier.votes(vectors)
+        vector = self.classifier.encode(features)
+        votes = self.classifier.votes(vector)
         logs = self.classifier.fuse(votes)
         if self.specialists and parent is not None:
             special = {k: c.fuse(c.votes(c.encode(features))) for k, c in self.specialists.items()}
             logs = within_parent(logs, special, parent)
         logs = normalise(logs * frames) if frames < 1 else logs
-        return Evidence(logs, votes, np.concatenate(vectors), frames)
+        return Evidence(logs, votes, vector, frames)
 
     def strange_sensors(self, evidence: Evidence) -> list[str]:
         """Name the sensors that find the evidence unlike the training set, the strangest first."""
-        ordered, found, end = self.ruler is not None, [], 0
-        for channel, region in zip(self.classifier.channels, self.regions, strict=True):
-            start, end = end, end + len(region.whitener)
-            vector = evidence.vector[start:end]
-            if (strangeness := region.strangeness(vector, evidence.frames, ordered)) > 1:
-                found.append((-strangeness, channel.sensor.name))
-        return [name for _, name in sorted(found)]
+        ratios = self._regions.strangeness(evidence.vector, evidence.frames).tolist()
+        strange = sorted((-ratio, index) for index, ratio in enumerate(ratios) if ratio > 1)
+        return [self.classifier.channels[index].sensor.name for _, index in strange]
 
     def nearest_examples(self, votes: Array, count: int) -> list[int]:
         """Return the training examples on which the tables voted most alike."""

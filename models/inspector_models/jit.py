@@ -1,7 +1,7 @@
 """The one way in which kernels are compiled.
 
 numba's cache watches only the file that defines a kernel, so a kernel calls no kernel and reads
-no constant from another file. The machine instructions in `simd.py` and `blocks.py` are the one exception.
+no constant from another file, but for the machine instructions in `simd.py` and `blocks.py`.
 """
 
 from collections.abc import Callable
@@ -31,7 +31,7 @@ def brief(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """Compile a helper of kernels without reference counting: it may not make or return an array."""
+    """Compile a helper of kernels, without reference counts: it may make or return no array."""
     return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 

@@ -206,15 +206,17 @@ def _pack_classifier(classifier: Classifier, at: str, files: dict[str, bytes]) -
     return {"temperature": classifier.temperature, "tables": tables}
 
 
+def _unpack_sensor(entry: dict[str, Any]) -> Sensor:
+    return Sensor(entry["name"], tuple(entry["features"]), entry["kind"], tuple(entry["loading"]))
+
+
 def _unpack_classifier(
     entry: dict[str, Any], at: str, classes: int, read: Callable[[str], bytes]
 ) -> Classifier:
     arrays = _unpack_arrays(read(f"{at}/tables.npz"))
     channels = [
         Channel(
-            Sensor(
-                **{k: tuple(v) if isinstance(v, list) else v for k, v in table["sensor"].items()}
-            ),
+            _unpack_sensor(table["sensor"]),
             _unpack_part(table["encoder"], str(index), arrays),
             _unpack_part(table["table"], str(index), arrays),
         )

@@ -1,10 +1,11 @@
 """A frozen cluster table: from one sensor's vector to a probability for each class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from inspector_models.arrays import Array
+from inspector_models.arrays import Array, packed
 from inspector_models.jit import brief
 from inspector_models.shapes import require
 
@@ -41,6 +42,23 @@ def _look_up(
     return votes
 
 
+@brief
+def _look_up_each(
+    vector: Array, numbers: Array, starts: Array, softness: Array, classes: int
+) -> Array:
+    votes, at = np.empty((softness.size, classes)), 0
+    for table in range(softness.size):
+        a, b, c, d, end = starts[4 * table : 4 * table + 5]
+        size, clusters = b - a, (end - d) // classes
+        axes, centroids = numbers[b:c].reshape(-1, size), numbers[c:d].reshape(clusters, -1)
+        own, rows = vector[at : at + size].reshape(1, size), numbers[d:end].reshape(-1, classes)
+        vote = _look_up(own, numbers[a:b], axes, centroids, rows, softness[table])
+        for label in range(classes):
+            votes[table, label] = vote[0, label]
+        at += size
+    return votes
+
+
 @dataclass(frozen=True)
 class Table:
     centre: Array
@@ -59,9 +77,24 @@ class Table:
             centroids=(self.centroids, [None, len(self.axes)]),
             rows=(self.rows, [len(self.centroids), None]),
         )
-        if not self.rows.size:
+        if not (self.rows.size and self.axes.size):
             raise ValueError("a table has no rows")
 
     def look_up(self, vectors: Array) -> Array:
         """Return a row of class probabilities for each row of `vectors`."""
         return _look_up(vectors, self.centre, self.axes, self.centroids, self.rows, self.softness)
+
+
+class Tables:
+    """Several tables, read in one call: on a line, the calls would cost more than the reading."""
+
+    def __init__(self, tables: Sequence[Table]) -> None:
+        self._packed = packed(
+            [array for t in tables for array in (t.centre, t.axes, t.centroids, t.rows)]
+        )
+        self._softness = np.array([table.softness for table in tables], float)
+        self._classes = tables[0].rows.shape[1]
+
+    def votes(self, vector: Array) -> Array:
+        """Return a row for each table, given their vectors end to end."""
+        return _look_up_each(vector, *self._packed, self._softness, self._classes)

@@ -36,7 +36,7 @@ def _smear(into: Array, source: Array, step: int, sigma: float, streak: float) -
     for tap in range(-reach, reach + 1):
         spread = sigma * math.sqrt(2)
         weight = np.float32(math.erf((tap + half) / spread) - math.erf((tap - half) / spread))
-        total += weight
+        total += float(weight)
         target, moved = into[max(tap * step, 0) :], source[max(-tap * step, 0) :]
         for index in range(min(target.size, moved.size)):
             target[index] += weight * moved[index]

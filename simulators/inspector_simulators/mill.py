@@ -41,7 +41,7 @@ class Mill:
     @property
     def median_um(self) -> float:
         """The median diameter of the endosperm, by count."""
-        return 420 * (max(self.gap_mm + 0.1 * self.hardness, 0.02) / 0.40) ** 0.42
+        return 420 * math.pow(max(self.gap_mm + 0.1 * self.hardness, 0.02) / 0.40, 0.42)
 
 
 @dataclass(frozen=True)

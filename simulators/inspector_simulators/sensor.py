@@ -45,6 +45,6 @@ def expose(
     rows = scene.reshape(height, -1)
     falloff = vignetting * np.linspace(-1, 1, width).repeat(rows.shape[1] // width) ** 2 / 2
     optics = np.array([light, vignetting, black_level, read_noise], np.float32)
-    starts = rng.integers(_BANK, size=height)
+    starts = np.asarray(rng.integers(0, _BANK, height))
     frame = _expose(rows, falloff.astype(np.float32), _noise_bank(), starts, optics)
     return frame.reshape(scene.shape)

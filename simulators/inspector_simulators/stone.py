@@ -46,9 +46,9 @@ def render(
     """Return one RGB frame, and the mask of the slab."""
     shape = (line.height, line.width)
     ribs = 1 + 0.06 * np.sin(np.arange(line.width) * 0.9 + rng.uniform(0, 7), dtype=np.float32)
-    belt = (ribs * (1 + 0.04 * _clouds(rng, shape, 40, 2)))[..., None] * np.float32(_BELT)
+    belt = (ribs * (1 + 0.04 * _clouds(rng, shape, 40, 2)))[..., None] * np.array(_BELT, np.float32)
     cover = np.zeros(shape, np.float32) if line.empty else _outline(rng, shape)
-    stone = _stone(rng, shape, COLOURS[colour], VEINS[veins] * rng.lognormal(0, 0.25))
+    stone = _stone(rng, shape, _ground(rng, colour), VEINS[veins] * rng.lognormal(0, 0.25))
     ys, xs = ((np.arange(n, dtype=np.float32) / n - rng.uniform(0.2, 0.8)) ** 2 for n in shape)
     stone += (rng.exponential(line.glare) * np.outer(np.exp(-60 * ys), np.exp(-25 * xs)))[..., None]
     scene = cv2.blendLinear(stone, belt.astype(np.float32), cover, 1 - cover)
@@ -60,16 +60,26 @@ def render(
     return sensor.expose(scene, rng, light, line.vignetting, 0.0, line.read_noise), cover > 0.5
 
 
+def _ground(rng: np.random.Generator, colour: str) -> Array:
+    """Return a slab's own colour, which leans towards one of its neighbours."""
+    place = list(COLOURS).index(colour) + rng.normal(0, 0.28)
+    rgb = [
+        np.interp(place, range(len(COLOURS)), channel)
+        for channel in zip(*COLOURS.values(), strict=True)
+    ]
+    return np.asarray(np.array(rgb) * rng.lognormal(0, 0.018) + rng.normal(0, 1.0, 3))
+
+
 def _clouds(
     rng: np.random.Generator, shape: tuple[int, int], size: float, octaves: int, stretch: float = 1
 ) -> Array:
     """Return noise of unit deviation, with detail from `size` pixels down."""
-    total = np.zeros((2, 2), np.float32)
+    total: Array = np.zeros((2, 2), np.float32)
     for octave in range(octaves):
         cell = size / 2**octave
         grid = (math.ceil(shape[1] / cell / stretch) + 2, math.ceil(shape[0] / cell) + 2)
         total = cv2.resize(total, grid, interpolation=cv2.INTER_CUBIC)
-        total += 0.62**octave * rng.standard_normal(total.shape, np.float32)
+        total = total + 0.62**octave * rng.standard_normal(total.shape, np.float32)
     total = cv2.resize(total / total.std(), shape[::-1], interpolation=cv2.INTER_CUBIC)
     return np.asarray(total - total.mean(), np.float32)
 
@@ -93,7 +103,7 @@ def _outline(rng: np.random.Generator, shape: tuple[int, int]) -> Array:
 
 
 def _fixed(points: Array) -> Array:
-    return np.rint(16 * np.column_stack([points.real, points.imag])).astype(np.int32)
+    return np.asarray(np.rint(16 * np.column_stack([points.real, points.imag])), np.int32)
 
 
 def _draw_vein(
@@ -134,7 +144,7 @@ def _draw_vein(
 
 
 def _stone(
-    rng: np.random.Generator, shape: tuple[int, int], rgb: tuple[int, int, int], density: float
+    rng: np.random.Generator, shape: tuple[int, int], ground: Array, density: float
 ) -> Array:
     heading, size = rng.uniform(0, np.pi), math.hypot(*shape)
     ink = np.zeros(shape, np.uint8)
@@ -165,7 +175,6 @@ def _stone(
         + rng.uniform(0.018, 0.035) * (clouds - 0.25 * clouds**2)
         + 0.012 * _clouds(rng, shape, 2.5, 1)
     )
-    ground = np.array(rgb) * rng.lognormal(0, 0.018) + rng.normal(0, 1.2, 3)
     pigment = (
         ground
         * np.array([0.47, 0.45, 0.45])

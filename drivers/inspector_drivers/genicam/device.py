@@ -88,7 +88,8 @@ class Device:
             index = settings.device
         if not isinstance(index, int) or index >= len(devices):
             raise AbsentError(
-                f"camera {settings.device} is not among those found ({', '.join(serials) or 'none'})"
+                f"camera {settings.device} is not among those found "
+                f"({', '.join(serials) or 'none'})"
             )
         handler = signal.getsignal(signal.SIGINT)
         self._acquirer = acquirer = harvester.create(index)

@@ -97,7 +97,8 @@ class Nodes:
             )
         elif strobe.delay_us or not math.isclose(strobe.length_us, exposure_us, rel_tol=_TOLERANCE):
             raise CameraError(
-                "this camera's flash lasts as long as its exposure; set length_us to exposure_us, and no delay"
+                "this camera's flash lasts as long as its exposure; set length_us to exposure_us, "
+                "and no delay"
             )
         if problem := self._settings.timing_problem(exposure_us, self._rate_hz(), flash):
             raise CameraError(f"as the camera has it, {problem}")

@@ -17,7 +17,7 @@ class Order(NamedTuple):
     settings: GenicamSettings
     next_number: int
     serial: str | None
-    count: Count | None
+    counted: Count | None
 
 
 class Opened(NamedTuple):

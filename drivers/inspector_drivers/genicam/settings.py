@@ -49,7 +49,7 @@ class GenicamSettings(Section):
     strobe: Strobe | None = None
     profile: Annotated[str, AnyCase] | None = None
     buffers: int = Field(16, ge=4, le=1024)
-    nodes: dict[str, NodeValue] = {}
+    nodes: dict[str, NodeValue] = Field({})
 
     @model_validator(mode="after")
     def _can_work(self) -> Self:
@@ -77,7 +77,10 @@ class GenicamSettings(Section):
                 f"the flash ends at {sum(flash_us):g} µs, after the exposure of {exposure_us:g} µs"
             )
         if (duty := flash_us[1] * rate_hz / 1e6) > self.strobe.max_duty:
-            return f"the strobe's duty cycle is {duty:.2%}, over max_duty of {self.strobe.max_duty:.2%}"
+            return (
+                f"the strobe's duty cycle is {duty:.2%}, over max_duty of "
+                f"{self.strobe.max_duty:.2%}"
+            )
         return None
 
 

@@ -47,9 +47,9 @@ class Acquisition:
                 device.nodes.find("CounterValue").max + 1,
             )
             same = (
-                order.count is not None and device.kept_counting and order.serial == device.serial
+                order.counted is not None and device.kept_counting and order.serial == device.serial
             )
-            raw, total = order.count if same and order.count else (reading, order.next_number)
+            raw, total = order.counted if same and order.counted else (reading, order.next_number)
             self._counter = Unwrapper(modulus, raw, total)
             # A counter that went back was reset; what it saw meanwhile is gone.
             if self._counter.count(reading) < total:
@@ -96,15 +96,14 @@ class Acquisition:
                 self._ledger.saw(self._fired, time.monotonic())
 
     def _poll(self, idle: bool) -> None:
-        """Read a node, which shows an unplugged camera from an idle one, and give up late frames."""
+        """Read a node, which tells an unplugged camera from an idle one; give up late frames."""
         reading = self._device.nodes.read("CounterValue" if self._counter else "Width")
         if self._counter:
             self._ledger.saw(self._counter.count(reading), time.monotonic())
         if idle:
             self._report_lost(self._ledger.overdue(time.monotonic()))
-        self._connection.send(
-            notices.Alive(self._counter and (self._counter.last, self._counter.total))
-        )
+        counted = (self._counter.last, self._counter.total) if self._counter else None
+        self._connection.send(notices.Alive(counted))
 
     def _report_lost(self, lost: Iterator[tuple[int, float | None]]) -> None:
         for number, seen_s in lost:

@@ -11,13 +11,13 @@ _HALF_PROBE = 6
 
 @inner
 def _steepness(pixels: Array, inside: int, outward: int) -> float:
-    """Return an edge's largest one-pixel step over its height: 1 if crisp, about 0.4/σ if blurred."""
-    steepest, last = 0, np.int64(pixels[inside - (_HALF_PROBE - 1) * outward])
-    top, bottom = last, np.int64(255)
+    """Return an edge's largest step over its height: 1 if crisp, about 0.4/σ if blurred."""
+    steepest, last = 0, int(np.int64(pixels[inside - (_HALF_PROBE - 1) * outward]))
+    top, bottom = last, 255
     for step in range(2 - _HALF_PROBE, _HALF_PROBE + 1):
-        level = np.int64(pixels[np.uint64(inside + step * outward)])
+        level = int(np.int64(pixels[np.uint64(inside + step * outward)]))
         if -2 <= step <= 3:
-            steepest = max(steepest, last - level)  # type: ignore[assignment]
+            steepest = max(steepest, last - level)
         if step <= 0:
             top = max(top, level)
         else:

@@ -114,7 +114,7 @@ def flatten(grey: Array, flip: int, levels: Array) -> tuple[Array, Array]:
             wide[row, x] = _blend(levels[row, first], levels[row, second], weight)
     flat, residuals = np.empty((height, width), np.uint8), np.zeros(511, np.int64)
     floors, gains = np.empty(width, np.uint8), np.empty(width, np.uint16)
-    band = max(1, height // 128)
+    band = max(1, height // 64)
     for top in range(0, height, band):
         first, second, weight = _between(top + (band - 1) / 2, height, levels.shape[0])
         upper, lower = wide[first], wide[second]
@@ -125,11 +125,10 @@ def flatten(grey: Array, flip: int, levels: Array) -> tuple[Array, Array]:
             gains[x] = np.int32(np.ceil(np.float32(255 * 256) / headroom))
         for y in range(top, min(top + band, height)):
             _subtract(flat[y], grey[y], np.uint8(flip), floors, gains)
-        pixels, pitch = grey[top], max(1, width // 64)
+        pixels, pitch = grey[top], max(1, width // 96)
         for x in range(top // band % pitch, width, pitch):
-            residual = ((np.int64(pixels[x]) ^ flip) - np.int64(floors[x])) * np.int64(
-                gains[x]
-            ) >> 8
+            excess = int(np.int64(pixels[x]) ^ flip) - int(np.int64(floors[x]))
+            residual = excess * int(np.int64(gains[x])) >> 8
             residuals[np.uint64(max(residual, -255) + 255)] += 1
     return flat, residuals
 
@@ -163,7 +162,7 @@ def noise_ceiling(flat: Array, residuals: Array) -> float:
     for y in range(1, height - 1, max(1, height // 48)):
         above, row, below = flat[y - 1], flat[y], flat[y + 1]
         for x in range(1, width - 1, max(1, width // 48)):
-            around = max(row[x - 1], row[x + 1], above[x], below[x])
+            around: int = max(row[x - 1], row[x + 1], above[x], below[x])
             changes[min(around, row[x])] += 1
             changes[row[x]] -= 1
             samples += 1

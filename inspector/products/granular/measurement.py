@@ -9,6 +9,8 @@ from inspector.products.base import Measurement
 from inspector.products.granular import edges, grains, particles, segment, sizes
 from inspector_models.arrays import Array
 
+_UNSEEN_OVERLAP = 0.2  # Found on the simulator, from 1 to 16% of the frame covered.
+
 
 @dataclass
 class GranularMeasurement(Measurement):
@@ -63,11 +65,16 @@ class GranularMeasurement(Measurement):
         found = self.segmentation
         table, parents = self._separate(feret=True) if diameter == "feret" else self.grains
         areas = table[0]
-        if found.threshold_is_ours:
+        if found.background is not None:
             areas = (
                 areas
                 * sizes.half_height_shares(found.greys, found.blobs.areas, self.chosen)[parents]
             )
+        # For the overlaps that showed a notch, there were others that showed none.
+        parted = np.bincount(parents)[parents] > 1
+        areas = np.where(
+            parted, areas, areas * (1 - _UNSEEN_OVERLAP * parted.sum() / max(parted.size, 1))
+        )
         diameters = np.sqrt(areas * 4 / np.pi)
         if diameter == "feret":
             diameters = np.maximum(table[2] + diameters - np.sqrt(table[0] * 4 / np.pi), 1)
@@ -85,10 +92,12 @@ class GranularMeasurement(Measurement):
         across, along, probed = edges.sharpness(
             found.flat, found.blobs.runs, found.blobs.first_run, self.chosen
         )
-        table = self.grains[0]
+        table, background = self.grains[0], found.background
+        if background is None:
+            background = segment.background_level(self.grey, self.polarity)
         lengths, widths = table[1:3] @ table[0] / max(table[0].sum(), 1)  # Means by area.
         return {
-            "background": segment.background_level(self.grey, self.polarity),
+            "background": background,
             "noise": found.noise,
             "brightness": found.brightness,
             "clipped": found.clipped,

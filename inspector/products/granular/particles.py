@@ -116,7 +116,7 @@ def _hull_side(xs: Array, ys: Array, rows: int) -> int:
 
 @inner
 def _walk_side(xs: Array, ys: Array, corners: int) -> tuple[int, float]:
-    """Return twice the sum over rows of the hull's last whole x (by Pick), and the side's length."""
+    """Return twice the sum of each row's last x in the hull (by Pick), and the side's length."""
     twice_sum, length = xs[0] + xs[corners - 1], 0.0
     for index in range(corners - 1):
         across, down = abs(xs[index + 1] - xs[index]), ys[index + 1] - ys[index]

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -103,7 +103,8 @@ class Granular:
     def frozen_on(self, images: Sequence[Array], white_level: int | None) -> Self:
         white = self.white_level or white_level or pixels.find_white_level(images) or 65535
         greys = [pixels.to_grey(image, white) for image in images]
-        polarity = self.particles or statistics.mode(map(segment.find_polarity, greys))
+        sides: Iterable[segment.Polarity] = map(segment.find_polarity, greys)
+        polarity = self.particles or statistics.mode(sides)
         frozen = replace(self, white_level=white, particles=polarity)
         if self.threshold is not None or self.contrast is not None:
             return frozen
@@ -137,7 +138,9 @@ class Granular:
             min_area = segment.speck_free_area(found, min_area)
         if dirt is not None and dirt.size:
             found = segment.without_specks(found, dirt)
-        chosen = blobs.whole_particles(found.blobs.boxes, found.blobs.areas, *grey.shape, min_area)
+        chosen = blobs.whole_particles(
+            found.blobs.boxes, found.blobs.areas, len(grey), grey.shape[1], min_area
+        )
         if chosen.size > MAX_PARTICLES:
             raise ImageError(
                 "too_intricate",

@@ -38,8 +38,8 @@ class Segmentation:
     """The level that the background's noise reaches."""
     gain: float = 1.0
     """By how much `flat` was brightened to make up for the light."""
-    threshold_is_ours: bool = True
-    """False where the user fixed the grey level, and with it where edges lie."""
+    background: float | None = None
+    """Its mean grey level; None where the user fixed the threshold, and with it where edges lie."""
 
     @property
     def brightness(self) -> float:
@@ -60,9 +60,7 @@ def cut(flat: Array, threshold: int, noise: float = 0.0) -> Segmentation:
 
 def at_grey_level(grey: Array, polarity: Polarity, level: int) -> Segmentation:
     """Take whatever is strictly brighter, or darker, than a fixed level for product."""
-    found = cut(grey, level) if polarity == "bright" else cut(~grey, 255 - level)
-    found.threshold_is_ours = False
-    return found
+    return cut(grey, level) if polarity == "bright" else cut(~grey, 255 - level)
 
 
 def over_background(grey: Array, polarity: Polarity, contrast: int | None) -> Segmentation:
@@ -73,12 +71,13 @@ def over_background(grey: Array, polarity: Polarity, contrast: int | None) -> Se
     noise = lighting.noise_ceiling(flat, residuals)
     floor = min(max(math.ceil(noise), _LEAST_CONTRAST), 255)
     found = cut(flat, max(floor, contrast or 0), noise)
-    if contrast is not None or not found.greys.size:
-        return found
-    bright = found.histogram.copy()
-    bright[: int(_EDGE_SHARE * found.brightness)] = 0  # Halos and shadows.
-    contrast = int(_EDGE_SHARE * lighting.quantile(bright, 0.75))
-    return cut(flat, contrast, noise) if contrast > floor else found
+    if contrast is None and found.greys.size:
+        bright = found.histogram.copy()
+        bright[: int(_EDGE_SHARE * found.brightness)] = 0  # Halos and shadows.
+        contrast = int(_EDGE_SHARE * lighting.quantile(bright, 0.75))
+        found = cut(flat, contrast, noise) if contrast > floor else found
+    found.background = abs(flip - float(levels.sum()) / levels.size)
+    return found
 
 
 def relit(found: Segmentation, usual: tuple[float, float]) -> Segmentation:
@@ -90,7 +89,8 @@ def relit(found: Segmentation, usual: tuple[float, float]) -> Segmentation:
     if not 1 / MAX_LIGHT_CHANGE <= gain <= MAX_LIGHT_CHANGE:
         return found
     flat = cv2.convertScaleAbs(found.flat, alpha=gain)
-    return replace(cut(flat, found.threshold, found.noise), gain=gain, clipped=found.clipped)
+    again = cut(flat, found.threshold, found.noise)
+    return replace(again, gain=gain, clipped=found.clipped, background=found.background)
 
 
 def without_specks(found: Segmentation, specks: Array) -> Segmentation:

@@ -15,7 +15,7 @@ NAMES = (
 ENTROPIES = (3, 8, 13)  # Among the co-occurrence parameters; they grow with the number of pixels.
 _DIRECTIONS = ((0, 1), (1, 1), (1, 0))  # Rows up and bits right: east, north-east, north.
 _LENGTHS = 11
-_BLOCK = 768  # Words whose planes fit the first-level cache.
+_BLOCK = 768  # Words whose planes fit the first-level cache, and whose bits fit 16-bit counts.
 
 
 @kernel
@@ -39,15 +39,19 @@ def _grey_classes(histogram: Array) -> tuple[Array, Array, Array]:
 
 
 @inner
-def _narrow(into: Array, alive: Array, ahead: Array, further: Array, shift: int, step: int) -> int:
-    """Keep the pixels whose class goes on for two more steps; count after each, in one word."""
-    counts = 0
-    for index in range(alive.size):
-        once = alive[index] & (ahead[index] >> shift)
-        twice = once & (further[index] >> (shift + step))
-        into[index] = twice
-        counts += count_ones(once) + (count_ones(twice) << 32)
-    return counts
+def _count_chains(chains: Array, own: Array, plane: Array, up: int, right: int) -> None:
+    """Count the pixels whose class goes on for 0, 1, … 11 steps: four counts of 16 bits a word."""
+    first = second = third = 0
+    for index in range(own.size):
+        word, at = own[index], index + _LENGTHS
+        for step in range(_LENGTHS + 1):
+            word &= plane[np.uint64(at - step * up)] >> (step * right)
+            count = count_ones(word) << 16 * (step % 4)
+            first += count * (step // 4 == 0)
+            second += count * (step // 4 == 1)
+            third += count * (step // 4 == 2)
+    for step in range(_LENGTHS + 1):
+        chains[step] += (first, second, third)[step // 4] >> 16 * (step % 4) & 0xFFFF
 
 
 @inner
@@ -79,7 +83,7 @@ def _count(
     pairs = np.zeros((3, 5, 5), np.int64)
     chains = np.zeros((3, 5, _LENGTHS + 1), np.int64)
     planes = np.empty((4, _BLOCK + _LENGTHS), np.uint64)
-    scratch = np.empty((3, _BLOCK), np.uint64)
+    scratch = np.empty(_BLOCK, np.uint64)
     top_one, top_two, top_three = tops[1], tops[2], tops[3]
     for start in range(_LENGTHS, mask.size, _BLOCK):
         size = min(_BLOCK, mask.size - start)
@@ -97,7 +101,7 @@ def _count(
 
 @inner
 def _count_block(pairs: Array, chains: Array, planes: Array, owned: Array, scratch: Array) -> None:
-    own = scratch[0, : owned.size]
+    own = scratch[: owned.size]
     for grey in range(1, 5):
         plane = planes[grey - 1]
         level = plane[_LENGTHS:]
@@ -106,15 +110,10 @@ def _count_block(pairs: Array, chains: Array, planes: Array, owned: Array, scrat
         for direction in range(3):
             up, right = _DIRECTIONS[direction]
             _count_pairs(pairs[direction, grey], own, planes, _LENGTHS - up, right)
-            alive = own
-            for steps in range(0, _LENGTHS, 2):
-                into = scratch[1 + steps // 2 % 2, : own.size]
-                ahead = plane[_LENGTHS - up * steps :]
-                further = plane[_LENGTHS - up * (steps + 1) :]
-                counts = _narrow(into, alive, ahead, further, right * steps, right)
-                chains[direction, grey, steps] += counts & 0xFFFFFFFF
-                chains[direction, grey, steps + 1] += counts >> 32
-                alive = into
+        # With constant directions, LLVM unrolls the steps.
+        _count_chains(chains[0, grey], own, plane, 0, 1)
+        _count_chains(chains[1, grey], own, plane, 1, 1)
+        _count_chains(chains[2, grey], own, plane, 1, 0)
 
 
 @inner

@@ -34,4 +34,6 @@ def diagnose(seen: SlabMeasurement, usual: Ranges) -> Fault | None:
         return _DARK
     if not quality["chroma"] and usual["chroma"][0]:
         return NOT_COLOUR
-    return _BLURRED if quality["sharpness"] < 0.75 * usual["sharpness"][0] else None
+    on_edge = "edge_sharpness" in usual and not math.isnan(quality["edge_sharpness"])
+    name = "edge_sharpness" if on_edge else "sharpness"
+    return _BLURRED if quality[name] < 0.75 * usual[name][0] else None

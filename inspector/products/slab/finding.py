@@ -11,7 +11,7 @@ from inspector_models.arrays import Array
 _SEARCH_SIDE = 320
 _RIM_PATCHES, _SAMPLES = 20, 12
 _LEAST_CONTRAST, _LEAST_CORNER_CONTRAST = 12, 35
-_LEAST_SHARE, _LEAST_SOLIDITY, _LEAST_SHARPNESS = 0.01, 0.8, 0.55
+_LEAST_SHARE, _LEAST_SOLIDITY, _LEAST_SHARPNESS = 0.02, 0.8, 0.55
 
 Colour = tuple[float, float, float]
 
@@ -45,14 +45,14 @@ def _belt_candidates(rgb: Array, known: Colour | None) -> list[Array]:
     alike = (apart[:, :_RIM_PATCHES] < 0.3 * to_inside[:, -1:]).mean(axis=1)
     surrounds = (alike > 0.5) & (to_inside[:, -1] > np.maximum(_LEAST_CONTRAST, 6 * spreads))
     shows = to_inside[:, 18] > np.maximum(_LEAST_CORNER_CONTRAST, 8 * spreads)
-    candidates = [] if known is None else [np.float32(known)]
+    candidates = [] if known is None else [np.array(known, np.float32)]
     for patch in sorted(np.flatnonzero(surrounds | shows), key=lambda patch: -alike[patch]):
         if all(
             np.abs(colours[patch] - other).max() > 0.3 * to_inside[patch, -1]
             for other in candidates
         ):
             candidates.append(colours[patch])
-    return candidates[:3]  # type: ignore[return-value]
+    return candidates[:3]
 
 
 def _solid_shape(distance: Array, level: float) -> Array | None:
@@ -71,7 +71,7 @@ def _solid_shape(distance: Array, level: float) -> Array | None:
         return None
     shape = cv2.drawContours(np.zeros_like(unlike), [contour], 0, (1,), cv2.FILLED)
     edge = cv2.morphologyEx(shape, cv2.MORPH_GRADIENT, np.ones((3, 3))) > shape
-    if not edge.any() or shape.mean() > 0.997:
+    if not edge.any():
         return None
     belt = distance[shape == 0]
     contrast = float(np.median(distance[shape > 0]) - np.median(belt))
@@ -81,11 +81,14 @@ def _solid_shape(distance: Array, level: float) -> Array | None:
         or np.quantile(steps, 0.25) < _LEAST_SHARPNESS * contrast
     ):
         return None
-    if np.concatenate([shape[0], shape[-1], shape[:, 0], shape[:, -1]]).mean() < 0.3:
-        return shape if contrast > _LEAST_CONTRAST else None
-    # What shows only at a side or a corner may be a patch of the stone, unless its edge is straight.
     straight = area > 0.98 * cv2.contourArea(cv2.convexHull(contour))
-    return shape if straight and contrast > _LEAST_CORNER_CONTRAST else None
+    if np.concatenate([shape[0], shape[-1], shape[:, 0], shape[:, -1]]).mean() < 0.3:
+        # Something small and ragged is a spot on stone that fills the frame.
+        return shape if contrast > _LEAST_CONTRAST and (straight or shape.mean() > 0.15) else None
+    # What shows only at a side or a corner may be a vein, unless it is large and cut straight.
+    return (
+        shape if straight and shape.mean() < 0.975 and contrast > _LEAST_CORNER_CONTRAST else None
+    )
 
 
 def _enlarge(shape: Array, height: int, width: int, belt: Colour) -> Outline:
@@ -136,4 +139,4 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     if best is None:
         return Outline(np.s_[:, :], None, None)
     red, green, blue = np.median(small[best[1] == 0], axis=0).tolist()
-    return _enlarge(best[1], *rgb.shape[:2], (red, green, blue))
+    return _enlarge(best[1], rgb.shape[0], rgb.shape[1], (red, green, blue))

@@ -52,10 +52,13 @@ class FlatField:
     def apply(self, rgb: Array) -> Array:
         height, width = rgb.shape[:2]
         if [width, height] != list(self.size):
-            text = f"The frame is {width}×{height}, and was calibrated at {self.size[0]}×{self.size[1]}"
+            text = (
+                f"The frame is {width}×{height}, and was calibrated at "
+                f"{self.size[0]}×{self.size[1]}"
+            )
             raise ImageError("wrong_size", text)
         return _multiply(
-            np.require(rgb, requirements="CW").reshape(height, -1), self._by_column
+            np.require(rgb, requirements=["C", "W"]).reshape(height, -1), self._by_column
         ).reshape(rgb.shape)
 
 

@@ -175,7 +175,7 @@ def _find_ranks(
 def octiles(
     buffer: Array, origin: int, inside: Array, area: int, ranks: Array
 ) -> tuple[Array, Array]:
-    """Return the stone's lowest level, those of seven ranks and the highest; and the ranks' places."""
+    """Return the lowest level, those of seven ranks and the highest; and the ranks' places."""
     least, most, sample = filled(255), filled(0), np.zeros(256, np.int64)
     for word in range(inside.size):
         block = load(buffer, origin + 64 * word)
@@ -294,7 +294,7 @@ def _open(
 def opened_octiles(
     eroded: Array, work: Array, origin: int, pitch: int, inside: Array, area: int, ranks: Array
 ) -> Array:
-    """Return the nine levels of `octiles` for each size of opening of the image laid in `eroded`."""
+    """Return the nine levels of `octiles` for each opening of the image laid in `eroded`."""
     end = origin + 64 * inside.size
     for at in range(0, eroded.size, 64):  # What is not stone must not lower any erosion.
         bits = inside[(at - origin) // 64] if origin <= at < end else np.uint64(0)

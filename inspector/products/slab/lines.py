@@ -15,11 +15,11 @@ _CHUNK = 16384
 
 
 def taps(spacing: int) -> Array:
-    """Return (dy, dx) of five points along each angle. Turned or mirrored, they map on each other."""
+    """Return (dy, dx) of five points along each angle: a set that turning maps on itself."""
     along = (
         spacing * np.arange(-2, 3)[:, None] * np.stack([np.sin(ANGLES), np.cos(ANGLES)])[:, None]
     )
-    return np.rint(along.round(9)).astype(np.int64).transpose(2, 1, 0)
+    return np.asarray(np.rint(along.round(9)), np.int64).transpose(2, 1, 0)
 
 
 _TAPS = np.array([taps(1), taps(5)])

@@ -32,7 +32,7 @@ class SlabMeasurement(Measurement):
     @cached_property
     def rgb(self) -> Array:
         """The slab's box of the frame."""
-        return np.require(self.frame[self.outline.box], requirements="CW")
+        return np.require(self.frame[self.outline.box], requirements=["C", "W"])
 
     @property
     def mask(self) -> Array:
@@ -65,7 +65,9 @@ class SlabMeasurement(Measurement):
 
     def signature(self) -> Array:
         """Return the paper's picture of the slab's regions of one colour."""
-        return homogeneity.signature(self.regions, *self.rgb.shape[:2], self.outline.mask)
+        return homogeneity.signature(
+            self.regions, len(self.rgb), self.rgb.shape[1], self.outline.mask
+        )
 
     @cached_property
     def quality(self) -> dict[str, float]:
@@ -77,10 +79,29 @@ class SlabMeasurement(Measurement):
             "chroma": float(np.maximum(np.abs(red - green), np.abs(blue - green)).max()),
             "belt": self.outline.belt[1] if self.outline.belt else np.nan,
             "sharpness": self._sharpness(),
+            "edge_sharpness": self._edge_sharpness(),
         }
 
+    def _edge_sharpness(self) -> float:
+        """Return the steepness of the slab's edge on the belt, which no kind of stone changes."""
+        mask, (rows, columns) = self.outline.mask, self.outline.box
+        if mask is None or not self.outline.belt:
+            return np.nan
+        steepness, reach = [], 12 + max(self.frame.shape) // 100
+        for stone, green, top, left in (
+            (mask, self.frame[..., 1], rows.start, columns.start),
+            (mask.T, self.frame[..., 1].T, columns.start, rows.start),
+        ):
+            lines = np.linspace(0.3 * len(stone), 0.7 * len(stone), 9).astype(int)
+            across = left + stone[lines].argmax(axis=1)[:, None] + np.arange(-reach, reach)
+            profiles = green[top + lines[:, None], across.clip(0, green.shape[1] - 1)].astype(float)
+            if across.min() >= 0:
+                steps = np.abs(np.diff(profiles)).max(axis=1) / (np.ptp(profiles, axis=1) + 1)
+                steepness.append(float(np.median(steps)))
+        return min(steepness, default=np.nan)
+
     def _sharpness(self) -> float:
-        """Return the fine detail over the coarse in the slab's middle; blur takes the fine first."""
+        """Return the fine detail over the coarse, in the slab's middle."""
         top, left = (max((side - _PROBE * self.shrink) // 2, 0) for side in self.rgb.shape[:2])
         green = self.rgb[top : top + _PROBE * self.shrink, left : left + _PROBE * self.shrink, 1]
         size = (max(green.shape[1] // self.shrink, 1), max(green.shape[0] // self.shrink, 1))

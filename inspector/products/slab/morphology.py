@@ -16,7 +16,7 @@ _BAND_PIXELS = 1 << 16  # Colours are converted in bands that stay in cache.
 
 def morphology(rgb: Array, mask: Array | None) -> dict[str, Array]:
     """Measure over the pixels of `mask`, or all. Octile k is the level of rank ⌈k·area/8⌉."""
-    raster = hexagons.Raster(*rgb.shape[:2], mask)
+    raster = hexagons.Raster(rgb.shape[0], rgb.shape[1], mask)
     origin, pitch, inside, area = raster.origin, raster.pitch, raster.inside, raster.area
     ranks = -(-np.arange(1, 8) * area // 8)
     rows = 2 * max(_BAND_PIXELS // rgb.shape[1] // 2, 1)

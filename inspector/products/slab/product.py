@@ -119,14 +119,14 @@ class Slab:
     def sample_image(self) -> Array:
         height, width = self._flat_field.size[::-1] if self._flat_field else (96, 128)
         frame = np.full((height, width, 3), self.belt or 20, np.uint8)
-        frame[height // 3 : height // 3 + 40, width // 3 : width // 3 + 50] += np.uint8(
-            [130, 125, 120]
+        frame[height // 3 : height // 3 + 40, width // 3 : width // 3 + 50] += np.array(
+            [130, 125, 120], np.uint8
         )
         return frame
 
     def disturbed(self, image: Array, rng: np.random.Generator) -> Array:
         if not self._flat_field:  # That belongs to the frame's own sides.
-            image = np.rot90(image, rng.integers(4))[:: rng.choice([-1, 1])]
+            image = np.rot90(image, int(rng.integers(4)))[:: rng.choice([-1, 1])]
         image = cv2.GaussianBlur(np.ascontiguousarray(image), (5, 5), rng.uniform(0.2, 0.6))
         tint = rng.uniform(0.995, 1.005, 3) if self.in_colour else np.ones(3)
         return cv2.multiply(image, np.array([*(rng.uniform(0.98, 1.02) * tint), 1]))

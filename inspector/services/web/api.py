@@ -74,10 +74,10 @@ def _guard(app: FastAPI, service: Service) -> None:
             response.headers.setdefault(name, value)
         return response
 
-    for kind, code in ((UsageError, 400), (OSError, 503)):
-        app.add_exception_handler(
-            kind, lambda _request, error, code=code: JSONResponse({"error": str(error)}, code)
-        )  # type: ignore[misc]
+    @app.exception_handler(UsageError)
+    @app.exception_handler(OSError)
+    def refuse(_request: Request, error: Exception) -> Response:
+        return JSONResponse({"error": str(error)}, 503 if isinstance(error, OSError) else 400)
 
 
 def _live_routes(app: FastAPI, service: Service, live: Live) -> None:
@@ -132,7 +132,9 @@ def _history_routes(app: FastAPI, service: Service) -> None:
         return HTMLResponse(
             page,
             headers={
-                "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+                "Content-Security-Policy": (
+                    "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+                )
             },
         )
 

@@ -89,7 +89,7 @@ class Preview:
                 }
         product = self._products.get(model)
         picture = pictures.shrunk(
-            frame.pixels, frame.white_level or (product and product.white_level), _SIDE
+            frame.pixels, frame.white_level or (product.white_level if product else None), _SIDE
         )
         picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else picture.copy()
         if product:

@@ -84,7 +84,9 @@ def paper_table(vectors: Array, labels: Array, classes: int) -> Table:
     explained = np.cumsum(variances[::-1])
     kept = 1 + int(np.searchsorted(explained, _PAPER_VARIANCE_KEPT * explained[-1]))
     axes = np.ascontiguousarray(directions[:, ::-1][:, :kept].T)
-    centroids, counts, _ = _cluster((vectors - centre) @ axes.T, labels, classes, _PAPER_CUT, True)
+    centroids, counts, _ = _cluster(
+        (vectors - centre) @ axes.T, labels, classes, _PAPER_CUT, as_published=True
+    )
     return Table(centre, axes, centroids, probability_rows(counts))
 
 
@@ -102,7 +104,7 @@ def supervised_table(vectors: Array, labels: Array, classes: int) -> Table:
     trust = np.clip(1 - chance / np.maximum(spreads**2, 1e-12), 0.02, 1)
     axes = np.ascontiguousarray((directions * trust[:, None]) @ whiten.T)
     points, targets = (vectors - centre) @ axes.T, (means - centre) @ axes.T
-    centroids, counts, radius = _cluster(points, labels, classes, _CUT, False)
+    centroids, counts, radius = _cluster(points, labels, classes, _CUT, as_published=False)
     # Rows are smoothed towards what Gaussian classes would give at the centroid.
     distances = cdist(centroids / np.sqrt(trust), targets / np.sqrt(trust), "sqeuclidean")
     prior = _PRIOR_SAMPLES * softmax(-distances / 2, axis=1) + _LEAST_COUNT
@@ -110,7 +112,7 @@ def supervised_table(vectors: Array, labels: Array, classes: int) -> Table:
 
 
 def _cluster(
-    points: Array, labels: Array, classes: int, cut: float, merge_pure: bool
+    points: Array, labels: Array, classes: int, cut: float, as_published: bool
 ) -> tuple[Array, Array, float]:
     """Return the centroids, each one's weighted class counts, and the clusters' radius."""
     # Class by class in turn, so that a rare class is clustered whole.
@@ -118,10 +120,11 @@ def _cluster(
     by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
     rank = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
     sample = by_class[np.argsort(rank, kind="stable")[:_MOST_CLUSTERED]]
-    found = ward_clusters(points[sample], cut, labels[sample] if merge_pure else None)
+    found = ward_clusters(points[sample], cut, labels[sample] if as_published else None)
     centroids = class_means(points[sample], found, found.max() + 1)
     clusters = cdist(points, centroids, "sqeuclidean").argmin(axis=1)
     clusters[sample] = found
     radius = np.sqrt(np.mean(np.sum((points - centroids[clusters]) ** 2, axis=1)))
-    counts = class_counts(clusters, labels, class_weights(labels, classes), classes)
+    weights = np.ones(len(labels)) if as_published else class_weights(labels, classes)
+    counts = class_counts(clusters, labels, weights, classes)
     return centroids, counts, float(radius) + 1e-6

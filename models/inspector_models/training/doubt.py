@@ -40,7 +40,7 @@ def fit_least_confidence(probabilities: Array) -> float:
 
 
 def fit_region(vectors: Array, labels: Array, folds: Array, classes: int, originals: int) -> Region:
-    """The first `originals` rows are frames in the order of recording; the rest disturbed copies."""
+    """The first `originals` rows are frames in their order; the rest are disturbed copies."""
 
     def whitened(chosen: Array) -> tuple[Array, Array]:
         means = class_means(vectors[chosen], labels[chosen], classes)

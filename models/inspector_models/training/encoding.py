@@ -48,7 +48,7 @@ def _scales(values: Array, *, common: bool) -> Array:
         return np.full(deviations.size, max(typical, 1e-3))
     # A value that never moved in training must not look infinitely strange when it first does.
     still = deviations <= 1e-9 * np.abs(values).max(axis=0)
-    return np.where(still, np.maximum(typical, 0.05 * np.abs(values[0])), deviations)
+    return np.asarray(np.where(still, np.maximum(typical, 0.05 * np.abs(values[0])), deviations))
 
 
 def _fit_mixture(points: Array, seed: int) -> encoders.Mixture:

@@ -45,11 +45,13 @@ def train_grade(
     earlier: Grade | None = None,
     mapper: Mapper = map,
 ) -> Trained:
-    """Train on `task`, keeping the tables of `earlier`. `pictures` has each frame's name and JPEG."""
+    """Train, keeping the tables of `earlier`. `pictures` has each frame's name and JPEG."""
     groups, lone = split_lone_groups(task.labels, task.groups)
     task = replace(task, groups=groups)
     folds = assign_folds(task.labels, groups, task.seed)
-    classifier, logs, votes = _validate_and_fit(task, folds, earlier and earlier.classifier, mapper)
+    classifier, logs, votes = _validate_and_fit(
+        task, folds, earlier.classifier if earlier else None, mapper
+    )
     specialists, special_logs = {}, {}
     for label in range(len(parent.grade.classes) if parent else 0):
         assert parent is not None

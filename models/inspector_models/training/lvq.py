@@ -15,7 +15,7 @@ _EPOCHS, _MOST_STEPS, _RATE = 40, 100_000, 0.05
 
 @kernel
 def _learn(prototypes: Array, owners: Array, vectors: Array, labels: Array, order: Array) -> None:
-    """Kohonen's LVQ1: draw the nearest prototype to a sample of its class, and push it from others."""
+    """Kohonen's LVQ1: a sample draws the nearest prototype if of its class, else repels it."""
     for step in range(order.size):
         vector, nearest, least = vectors[order[step]], 0, np.inf
         for prototype in range(len(prototypes)):

@@ -29,7 +29,8 @@ static int attach(void) {
     dladdr((void *)attach, &file);
     int state = PyGILState_Ensure();
     void *module = PyImport_ImportModule("inspector_simulators.virtual_camera.gentl");
-    if (!module || !PyObject_CallMethod(module, "attach", "Ky", (uint64_t)&dispatch, file.dli_fname))
+    uint64_t slot = (uint64_t)&dispatch;
+    if (!module || !PyObject_CallMethod(module, "attach", "Ky", slot, file.dli_fname))
         PyErr_Print();
     PyGILState_Release(state);
     return dispatch != 0;

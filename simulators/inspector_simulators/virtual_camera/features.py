@@ -99,7 +99,10 @@ INDEX = {name: index for index, name in enumerate(FEATURES)}
 
 def _register(name: str, tag: str, writable: bool) -> str:
     place = f"<Address>{8 * INDEX[name]}</Address><Length>8</Length>"
-    access = f"<AccessMode>{'RW' if writable else 'RO'}</AccessMode><pPort>Device</pPort><Cachable>NoCache</Cachable>"
+    access = (
+        f"<AccessMode>{'RW' if writable else 'RO'}</AccessMode><pPort>Device</pPort><Cachable>"
+        "NoCache</Cachable>"
+    )
     sign = "<Sign>Signed</Sign>" if tag == "IntReg" else ""
     return (
         f'<{tag} Name="{name}Reg">{place}{access}{sign}<Endianess>LittleEndian</Endianess></{tag}>'
@@ -124,7 +127,8 @@ def _node(name: str, feature: Feature) -> str:
 
 
 _CHUNK = (
-    '<IntReg Name="ChunkCounterValue"><Address>0</Address><Length>8</Length><AccessMode>RO</AccessMode>'
+    '<IntReg Name="ChunkCounterValue"><Address>0</Address><Length>8</Length><AccessMode>'
+    "RO</AccessMode>"
     "<pPort>CounterChunk</pPort><Cachable>NoCache</Cachable><Sign>Signed</Sign><Endianess>LittleEndian</Endianess>"
     f'</IntReg><Port Name="CounterChunk"><ChunkID>{COUNTER_CHUNK:x}</ChunkID></Port>'
 )
@@ -140,8 +144,11 @@ def description(names: Sequence[str]) -> bytes:
     return (
         '<?xml version="1.0" encoding="utf-8"?>\n'
         f'<RegisterDescription ModelName="Virtual" VendorName="{VIRTUAL_VENDOR.replace("-", "_")}" '
-        'StandardNameSpace="None" SchemaMajorVersion="1" SchemaMinorVersion="1" SchemaSubMinorVersion="0" '
-        f'MajorVersion="1" MinorVersion="0" SubMinorVersion="0" ProductGuid="{guid}1" VersionGuid="{guid}2" '
+        'StandardNameSpace="None" SchemaMajorVersion="1" SchemaMinorVersion="1" '
+        'SchemaSubMinorVersion="0" '
+        f'MajorVersion="1" MinorVersion="0" SubMinorVersion="0" ProductGuid="{guid}1" '
+        f'VersionGuid="{guid}2" '
         'xmlns="http://www.genicam.org/GenApi/Version_1_1">'
-        f'<Category Name="Root">{listed}</Category>{nodes}<Port Name="Device"/></RegisterDescription>'
+        f'<Category Name="Root">{listed}</Category>{nodes}<Port Name="Device"/>'
+        "</RegisterDescription>"
     ).encode()

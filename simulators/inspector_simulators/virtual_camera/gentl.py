@@ -19,14 +19,15 @@ from inspector_simulators.virtual_camera.world import World
 FUNCTIONS = """
 GCInitLib GCCloseLib GCGetInfo GCGetLastError GCGetPortInfo GCGetNumPortURLs GCGetPortURL
 GCGetPortURLInfo GCReadPort GCWritePort GCReadPortStacked GCWritePortStacked GCRegisterEvent
-GCUnregisterEvent TLOpen TLClose TLGetInfo TLUpdateInterfaceList TLGetNumInterfaces TLGetInterfaceID
-TLGetInterfaceInfo TLOpenInterface IFGetInfo IFClose IFUpdateDeviceList IFGetNumDevices IFGetDeviceID
-IFGetDeviceInfo IFGetParentTL IFOpenDevice DevGetInfo DevGetPort DevClose DevGetNumDataStreams
-DevGetDataStreamID DevGetParentIF DevOpenDataStream DSGetInfo DSClose DSAnnounceBuffer
-DSAllocAndAnnounceBuffer DSRevokeBuffer DSQueueBuffer DSFlushQueue DSStartAcquisition
-DSStopAcquisition DSGetBufferID DSGetBufferInfo DSGetBufferChunkData DSGetParentDev
-DSGetNumBufferParts DSGetBufferPartInfo EventGetInfo EventGetData EventGetDataInfo EventFlush EventKill
-DSAnnounceCompositeBuffer DSGetNumFlows DSGetFlowInfo DSGetNumBufferSegments DSGetBufferSegmentInfo
+GCUnregisterEvent TLOpen TLClose TLGetInfo TLUpdateInterfaceList TLGetNumInterfaces
+TLGetInterfaceID TLGetInterfaceInfo TLOpenInterface IFGetInfo IFClose IFUpdateDeviceList
+IFGetNumDevices IFGetDeviceID IFGetDeviceInfo IFGetParentTL IFOpenDevice DevGetInfo DevGetPort
+DevClose DevGetNumDataStreams DevGetDataStreamID DevGetParentIF DevOpenDataStream DSGetInfo
+DSClose DSAnnounceBuffer DSAllocAndAnnounceBuffer DSRevokeBuffer DSQueueBuffer DSFlushQueue
+DSStartAcquisition DSStopAcquisition DSGetBufferID DSGetBufferInfo DSGetBufferChunkData
+DSGetParentDev DSGetNumBufferParts DSGetBufferPartInfo EventGetInfo EventGetData
+EventGetDataInfo EventFlush EventKill DSAnnounceCompositeBuffer DSGetNumFlows DSGetFlowInfo
+DSGetNumBufferSegments DSGetBufferSegmentInfo
 """.split()  # noqa: SIM905
 
 _ERROR, _NOT_IMPLEMENTED, _ACCESS_DENIED = -1001, -1003, -1005
@@ -47,10 +48,11 @@ Info = str | tuple[str, int] | None
 """Text, or a `struct` code with its number; None where the camera does not know."""
 
 
-def _put(address: int, code: str, *values: int) -> None:
+def _put(address: int, code: str, *values: int) -> int:
     if address:
         data = struct.pack(code, *values)
         ctypes.memmove(address, data, len(data))
+    return 0
 
 
 def _answer(info: Info, kind_at: int, buffer_at: int, size_at: int) -> int:
@@ -81,7 +83,7 @@ class Producer:
         self._world = World(path)
         self._camera = Camera(self._world)
         self._buffers: dict[int, Buffer] = {}
-        system = [
+        system: list[Info] = [
             _NAME,
             VIRTUAL_VENDOR,
             _NAME,
@@ -95,7 +97,7 @@ class Producer:
             ("I", 5),
         ]
         interface = [_NAME, _NAME, _TRANSPORT]
-        device = [
+        device: list[Info] = [
             _SERIAL,
             VIRTUAL_VENDOR,
             _NAME,
@@ -108,7 +110,10 @@ class Producer:
             ("Q", 10**9),
         ]
         event = [("i", _NEW_BUFFER), ("N", 0), ("Q", 0), ("N", 16), ("N", 16)]
-        nothing = "GCInitLib GCCloseLib GCUnregisterEvent TLClose IFClose DevClose DSClose DSStartAcquisition DSStopAcquisition EventKill"
+        nothing = (
+            "GCInitLib GCCloseLib GCUnregisterEvent TLClose IFClose DevClose DSClose "
+            "DSStartAcquisition DSStopAcquisition EventKill"
+        )
         self.calls: dict[str, Callable[..., int | None]] = dict.fromkeys(
             nothing.split(), lambda *_: None
         ) | {
@@ -152,7 +157,7 @@ class Producer:
             "DSQueueBuffer": lambda _stream, buffer, *_: self._camera.waiting.append(
                 self._buffers[buffer]
             ),
-            "DSFlushQueue": lambda *_: self._camera.waiting.clear() or self._camera.filled.clear(),
+            "DSFlushQueue": self._flush,
             "DSGetBufferInfo": lambda _stream, buffer, command, *rest: _answer(
                 self._buffer_info(buffer, command), *rest
             ),
@@ -217,6 +222,10 @@ class Producer:
             ("N", 1),
             ("N", 1),
         ]
+
+    def _flush(self, *_: int) -> None:
+        self._camera.waiting.clear()
+        self._camera.filled.clear()
 
     def _announce(
         self, _stream: int, address: int, size: int, private: int, at: int, *_: int

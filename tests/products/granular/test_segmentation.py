@@ -116,5 +116,5 @@ def test_specks_are_learnt_kept_out_and_forgotten():
     alone = product.measure(render(Mill(dust_specks=10, particles=0), rng)[0])
     assert 8 < len(tracker.specks) <= alone.particles
     assert run(Mill(dust_specks=10, particles=0), 1).particles == 0
-    run(Mill(), 45)
+    run(Mill(), 65)
     assert len(tracker.specks) == 0

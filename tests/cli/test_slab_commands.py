@@ -1,0 +1,108 @@
+import csv
+from collections import Counter
+
+import cv2
+import numpy as np
+import pytest
+
+import inspector as library
+from inspector.calibration import Calibration, read_calibration
+from inspector_drivers import images
+from inspector_simulators import sensor, stone
+from tests.support import inspector, records
+
+
+def test_evaluate_gives_each_grade(slab_model, slab_data, tmp_path):
+    (found,) = records("evaluate", slab_model, slab_data, "--report", tmp_path / "report.html")
+    assert list(found["grades"]) == ["colour", "veins"]
+    assert found["grades"]["veins"]["classes"] == ["light", "none", "strong"]
+    assert np.sum(found["grades"]["colour"]["confusion"], axis=1).tolist() == [18] * 6
+
+
+def test_a_grey_image_is_refused_with_the_reason(slab_model, slab_data, tmp_path):
+    cv2.imwrite(str(tmp_path / "grey.png"), cv2.imread(str(slab_data / "rose/slab-0000.png"), 0))
+    assert (
+        "trained on colour"
+        in inspector("classify", slab_model, tmp_path / "grey.png", status=1).stderr
+    )
+    (found,) = records(
+        "measure", "slab", tmp_path / "grey.png", "--plot", tmp_path / "signature.png"
+    )
+    assert (
+        sum(len(values) for name, values in found["features"].items() if name.startswith("octiles"))
+        == 594
+    )
+    assert cv2.imread(str(tmp_path / "signature.png")).std() > 5
+
+
+def test_proposed_grades_train_a_model_by_the_papers_lvq(slab_data, tmp_path):
+    folders = [slab_data / name for name in ("white", "rose", "blue")]
+    (found,) = records("cluster", "slab", *folders, "--classes", 3, "--out", tmp_path / "proposed")
+    assert list(found["distances"]) == ["HF_B", "HF_A", "HF_C", "MF_A", "MF_B", "MF_C"]
+    assert found["distances"]["HF_B"]["combined"] < 0.5 < found["distances"]["HF_C"]["combined"]
+    assert cv2.imread(found["contact_sheet"]).shape[1] == 1600
+    rows = csv.DictReader((tmp_path / "proposed/labels.csv").read_text("utf-8-sig").splitlines())
+    assert (
+        sum(
+            count
+            for _, count in Counter(
+                (row["file"].split("/")[-2], row["label"]) for row in rows
+            ).most_common(3)
+        )
+        > 45
+    )
+    assert (
+        "may hold corrections"
+        in inspector(
+            "cluster", "slab", *folders, "--classes", 3, "--out", tmp_path / "proposed", status=2
+        ).stderr
+    )
+    (trained,) = records(
+        "train",
+        "slab",
+        found["labels"],
+        "--method",
+        "lvq",
+        "--features",
+        "HF_B",
+        "--out",
+        tmp_path / "lvq",
+    )
+    assert trained["grades"]["label"]["accuracy"] > 0.85
+    assert len(records("classify", tmp_path / "lvq", folders[0])) == 18
+
+
+def test_calibration_evens_out_the_lamp_and_a_model_refuses_another(
+    slab_model, mill_model, tmp_path
+):
+    rng, tint = np.random.default_rng(0), np.float32([1, 0.9, 0.75])
+
+    def photograph(scene):
+        return sensor.expose(scene.astype(np.float32) * tint, rng, 1, 0.4, 0, 1)
+
+    (tmp_path / "white.png").write_bytes(
+        images.encode(photograph(np.full((480, 640, 3), 231)), ".png")
+    )
+    inspector("calibrate", "--white", "white.png", cwd=tmp_path)
+    calibration = read_calibration(tmp_path / "calibration.json")
+    image = stone.render(stone.StoneLine(vignetting=0), "cream", "none", rng)[0]
+    true, raw = (
+        library.Slab(["colour"]).measure(each).features for each in (image, photograph(image))
+    )
+    evened = (
+        library.Slab(["colour"], **calibration.settings("slab")).measure(photograph(image)).features
+    )
+    assert (
+        np.abs(evened["lab"] - true["lab"]).max()
+        < 0.5
+        < 10
+        < np.abs(raw["lab"] - true["lab"]).max()
+    )
+    with pytest.raises(ValueError, match="trained without a flat field"):
+        library.load(slab_model, calibration)
+    with pytest.raises(ValueError, match="trained at 30 µm"):
+        library.load(mill_model, Calibration(um_per_px=33))
+    cv2.imwrite(str(tmp_path / "white.png"), np.full((48, 64, 3), 255, np.uint8))
+    assert (
+        "saturated" in inspector("calibrate", "--white", "white.png", cwd=tmp_path, status=2).stderr
+    )
