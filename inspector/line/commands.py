@@ -88,6 +88,7 @@ class Commands:
             "held": bool(line.rolls and line.rolls.held),
             "classes": {grade.name: grade.classes for grade in model.grades},
             "votes": votes_of(model, line.latest) if line.latest else {},
+            "votes_part": line.latest_part,
             "model_name": shelf.current.path.name,
             "model_number": shelf.number,
             "models": {number: path.name for number, path in shelf.paths.items()},

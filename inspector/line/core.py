@@ -66,6 +66,7 @@ class Line:
         self.phase: messages.State | None = None
         """`starting` or `stopping`; otherwise the alarms give the state."""
         self.latest: Judgement | None = None
+        self.latest_part: str | None = None
         """The last window of a mill, or the last slab."""
         granular = grader.product.name == "granular"
         self.mill = MillWindow(setup.window, setup.sizing, self.alarms) if granular else None
@@ -209,7 +210,7 @@ class Line:
             if summary := self.mill.add(self.grader, observation):
                 self._conclude_window(self.mill, summary)
         else:
-            self.latest = replace(judgement, measurement=None)
+            self.latest, self.latest_part = replace(judgement, measurement=None), decision.part
         if self.plc and (verdict := summary if self.mill else decision):
             self.plc.offer(verdict, part_id, exposed_s)
         self._keep(Handled(observation, decision, summary, noted))

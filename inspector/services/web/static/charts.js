@@ -27,7 +27,7 @@ function frame(holder, height, [x0, x1], [y0, y1], xTicks, yTicks, left = 44) {
 const numbered = (low, high) => ticks(low, high).map((value) => [value, rounded(value)]);
 
 function timeAxis(points) {
-  const end = points.at(-1).ms, start = Math.min(Math.max(points[0].ms, end - 900000), end - 90000);
+  const end = points.at(-1).ms, start = Math.min(Math.max(points[0].ms, end - 900000), end - 30000);
   return [[start, end], [0.1, 0.5, 0.9].map((share) => start + share * (end - start)).map((ms) => [ms, clock(ms)])];
 }
 

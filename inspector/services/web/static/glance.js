@@ -38,7 +38,10 @@ function product({ result, result_age_s, status }) {
   if (!["ok", "unsure"].includes(result.status)) {
     return tile("product", "warn", result.status === "bad_image" ? "Not known" : words(result.status), result.reason.text, when);
   }
-  if (deviation == null) return tile("product", "", result.status === "ok" ? grades : "Unsure", result.status === "ok" ? size : grades, when);
+  if (deviation == null) {
+    const headline = result.status === "ok" ? Object.values(result.grades).map((grade) => grade.class).join(", ") : "Unsure";
+    return tile("product", "", headline, [grades, size].filter(Boolean).join(", "), when);
+  }
   const off = Math.abs(deviation) > TOLERANCE_UM, side = deviation > 0 ? "coarse" : "fine";
   const worth = off ? `, gap off by ${Math.round(Math.abs(deviation))} µm` : "";
   tile("product", off ? "warn" : "", off ? `Too ${side}` : "On target", `${grades}, ${size}${worth}`, when);

@@ -7,10 +7,11 @@ const DISTURBANCES = { unplugged: "Pull the cable", strobe_dead: "Dead strobe", 
 
 export function showAlarmsAndButtons({ status, ring_s }) {
   const { alarms, gap } = status.health;
-  rebuild($("alarms"), alarms.map((alarm) => [alarm.code, alarm.acknowledged, alarm.text.replace(/\d+/g, "")]), () =>
+  rebuild($("alarms"), alarms.map((alarm) => [alarm.code, alarm.acknowledged, alarm.since]), () =>
     alarms.map((alarm) => element("li", { class: alarm.acknowledged ? "seen" : "warn" },
-      element("span", {}, `⚠ ${alarm.text} `, element("small", {}, `since ${clock(alarm.since)}`)),
+      element("span", {}, element("span", { class: "text" }), element("small", {}, `since ${clock(alarm.since)}`)),
       !alarm.acknowledged && element("button", { onclick: () => act("acknowledge", alarm.code) }, "Acknowledge"))));
+  $("alarms").querySelectorAll(".text").forEach((node, i) => (node.textContent = `⚠ ${alarms[i].text} `));
   const stopped = status.held || gap?.reason === "not_following";
   $("hold").hidden = !gap;
   $("hold").onclick = () => act(stopped ? "resume" : "hold");
@@ -51,7 +52,8 @@ function sizesOrColour({ result, result_age_s, status }) {
 }
 
 function votes({ status, result_age_s }) {
-  $("votes-note").textContent = Object.keys(status.votes).length ? age(result_age_s) : "";
+  const part = status.health.product === "slab" ? `part ${status.votes_part}, ` : "";
+  $("votes-note").textContent = Object.keys(status.votes).length ? part + age(result_age_s) : "";
   rebuild($("votes"), status.votes, () => Object.entries(status.votes).map(([grade, tables]) => {
     const classes = status.classes[grade];
     const cell = (share) => {
@@ -81,7 +83,7 @@ function modelAndRig({ status }) {
 
 function eventsAndFrame({ events, frame }) {
   $("frame-note").textContent = frame ? `frame ${frame.number}, ${words(frame.status).toLowerCase()}, ${age(frame.age_s)}` : "no frame yet";
-  rebuild($("events"), events.at(-1), () => events.slice(-30).reverse().map((event) =>
+  if (events.length) rebuild($("events"), events.at(-1), () => events.slice(-30).reverse().map((event) =>
     element("li", {}, element("small", {}, clock(event.ms)), event.text)));
 }
 
