@@ -24,7 +24,7 @@ def poll(path, pause):
     while True:
         connection.request("GET", path); connection.getresponse().read(); time.sleep(pause)
 for _ in range(10):
-    for each in (("/api/live", 0.4), ("/api/frame.jpg", 0.3), ("/api/reviews", 5)):
+    for each in (("/api/live", 0.4), ("/api/frame.jpg", 0.3), ("/api/reviews", 4)):
         threading.Thread(target=poll, args=each).start()
 """
 

@@ -18,6 +18,7 @@ MAX_LIGHT_CHANGE = 1.5
 """The factor, either way, up to which a change of the light is compensated."""
 _EDGE_SHARE = 0.4  # Under a half, so that dim particles and dim corners stay whole.
 _LEAST_CONTRAST = 5
+_POLARITY_PIXELS = 1 << 19  # Of a larger frame, some of the rows are enough.
 _MEDIAN_RANK, _BACKGROUND_RANK = 32, 19  # Of a tile's 64 samples.
 
 
@@ -112,6 +113,7 @@ def background_level(grey: Array, polarity: Polarity) -> float:
 def find_polarity(grey: Array) -> Polarity:
     """Say on which side of the background the frame strays furthest."""
     levels = lighting.background(grey, 0, _MEDIAN_RANK)
+    grey = grey[:: min(1 + grey.size // _POLARITY_PIXELS, 4)]
     height, width = grey.shape
     surface = cv2.resize(levels.astype(np.uint8), (width, height), interpolation=cv2.INTER_LINEAR)
     brighter, darker = cv2.subtract(grey, surface), cv2.subtract(surface, grey)

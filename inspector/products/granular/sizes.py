@@ -16,7 +16,7 @@ _STEP = 1.005
 _EDGES_PX = 0.5 * _STEP ** np.arange(2100)
 _SHARES = (0.1, 0.5, 0.9)
 _Z = 1.96
-_SYSTEMATIC = 0.004  # What is left of the edge and overlap errors, as a share of a size.
+_SYSTEMATIC = 0.008  # The edge and overlap errors that remain on the simulator, as a share.
 
 
 class Grains(NamedTuple):
