@@ -13,32 +13,33 @@ _DECISION_PERIOD_S = 0.45
 
 
 class Printer:
-    """Prints messages. For people, a live stream's decisions are thinned to two a second."""
+    """Prints messages. For people, a live mill's decisions are thinned to two a second."""
 
     def __init__(self, as_json: bool, live: bool) -> None:
         self._as_json, self._live = as_json, live
         self._health = wording.HealthChanges()
         self._next_decision = 0.0
 
-    def __call__(self, message: Json) -> None:
+    def __call__(self, message: Json) -> bool:
+        """Return whether the message was printed."""
         if self._as_json:
             console.print_json(message, flush=self._live)
         elif (line := self._line(message)) is not None:
             console.out.print(line)
+        else:
+            return False
+        return True
 
     def _line(self, message: Json) -> object:
         if message["topic"] == "decision":
             if not self._live:
                 return wording.verdict(f"{message['frame']} {message['source']}", message)
+            if message["colour"]:
+                return wording.verdict(f"part {message['part']:<13}", message)
             if time.monotonic() < self._next_decision:
                 return None
             self._next_decision = time.monotonic() + _DECISION_PERIOD_S
-            return wording.verdict(
-                f"part {message['part']:<13}"
-                if message["colour"]
-                else f"frame {message['frame']:<12}",
-                message,
-            )
+            return wording.verdict(f"frame {message['frame']:<12}", message)
         words: dict[str, Callable[[Json], object]] = {
             "summary": wording.summary,
             "health": self._health,
@@ -71,6 +72,5 @@ def watch(
                 )
                 heard = math.inf
             for message in follower.receive(0):
-                show(message)
-                if not (left := left - 1):
+                if not (left := left - show(message)):
                     return

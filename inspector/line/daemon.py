@@ -168,6 +168,7 @@ class Daemon:
         while isinstance(camera, GenicamCamera) and not camera.settled and not self._signals.stop:
             camera.open_step(_CHORES_S)
             self._turn(None)
+        self._line.stamper.simulated = camera.simulated
         return camera
 
     def _loop(self, camera: Camera) -> None:

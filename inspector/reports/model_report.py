@@ -45,7 +45,8 @@ def _mistakes(outcome: Outcome, white_level: int | None) -> list[dict[str, Any]]
                     "picture": pictures.thumbnail(
                         frame.pixels, frame.white_level or white_level, 360
                     ),
-                    "name": printable(Path(*shot.path.parts[-2:])),
+                    "name": printable(Path(*shot.path.parts[-2:]))
+                    + (f", frame {frame.number}" if frame.recorded is not None else ""),
                     "label": outcome.grade.classes[outcome.labels[index]],
                     "chosen": outcome.grade.classes[chosen[index]],
                     "confidence": confidence[index],

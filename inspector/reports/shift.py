@@ -10,7 +10,7 @@ from inspector.records import history
 from inspector.reports import html
 
 _SHIFT_MS = 8 * 3_600_000
-_MOST_EVENTS, _SAMPLES = 2000, 120
+_MOST_EVENTS, _SAMPLES = 2000, 500
 
 
 def _local(ms: int) -> str:
@@ -18,7 +18,12 @@ def _local(ms: int) -> str:
 
 
 def _sampled_windows(state_dir: Path, since: int, until: int) -> list[history.Json]:
-    """Return one window from each of many equal stretches, so that a long span costs no more."""
+    """Return every window, or one from each of many equal stretches where there are too many."""
+    whole = history.Query("summary", since, until)
+    earliest = history.search(state_dir, whole, _SAMPLES, newest_first=False)
+    if len(earliest) < _SAMPLES:
+        return earliest
+    since, until = earliest[0]["place"][0], history.search(state_dir, whole, 1)[0]["place"][0] + 1
     edges = [since + (until - since) * step // _SAMPLES for step in range(_SAMPLES + 1)]
     queries = (history.Query("summary", start, end) for start, end in pairwise(edges) if end)
     return [found for query in queries for found in history.search(state_dir, query, 1)]

@@ -97,15 +97,9 @@ def scaling(scratch):
 
 
 def long_replay(scratch):
-    small = {"width": 192, "height": 160, "particles": 14}
-    model = common.made(
-        scratch / "small",
-        "train",
-        "granular",
-        common.write_frames(scratch / "small-data", 60, **small),
-    )
+    model = common.small_model(scratch)
     rng, rows = np.random.default_rng(31), []
-    frames = [render(Mill(**small), rng)[0] for _ in range(500)]
+    frames = [render(Mill(**common.SMALL_MILL), rng)[0] for _ in range(500)]
     for minutes in (6, 60):
         recorder, start = Recorder(scratch / f"{minutes}.mcap", {}), time.time_ns()
         for number in range(minutes * 60 * 25):

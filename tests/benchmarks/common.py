@@ -13,6 +13,7 @@ from inspector_simulators.mill import Mill, render
 from tests.support import command, inspector
 
 MEGAPIXEL_MILL = {"width": 1280, "height": 1024, "um_per_px": 19.0}
+SMALL_MILL = {"width": 192, "height": 160, "particles": 14}
 
 
 def table(header, rows):
@@ -52,6 +53,11 @@ def mill_model(scratch):
 def megapixel_model(scratch):
     data = write_frames(scratch / "megapixel-data", 30, **MEGAPIXEL_MILL)
     return made(scratch / "megapixel", "train", "granular", data, "--um-per-px", 19)
+
+
+def small_model(scratch):
+    data = write_frames(scratch / "small-data", 60, **SMALL_MILL)
+    return made(scratch / "small", "train", "granular", data)
 
 
 def slab_model(scratch):

@@ -19,13 +19,7 @@ from tests.support import running
 
 
 def million_frames(scratch):
-    small = {"width": 192, "height": 160, "particles": 14}
-    model = common.made(
-        scratch / "small",
-        "train",
-        "granular",
-        common.write_frames(scratch / "small-data", 60, **small),
-    )
+    model = common.small_model(scratch)
     (scratch / "million").mkdir()
     rest = (
         "camera = "

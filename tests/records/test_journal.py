@@ -1,4 +1,5 @@
 import csv
+import re
 import sqlite3
 from contextlib import closing
 
@@ -7,6 +8,7 @@ import pytest
 from inspector.errors import UsageError
 from inspector.records import history, journal
 from inspector.records.quota import Quota
+from inspector.reports.shift import shift_report
 from inspector.stream.messages import iso_time
 
 TIME = iso_time(10**18)
@@ -127,3 +129,17 @@ def test_the_quota_deletes_only_what_was_written_to_rotate(tmp_path):
         "complaint.mcap",
         names[5],
     }
+
+
+@pytest.mark.parametrize("count", [10, 2000])
+def test_a_shift_report_weighs_the_windows_of_a_short_run(tmp_path, count):
+    windows = [
+        decision(seq, topic="summary", simulated=True, size=None)
+        | {"gap": {"mode": "holding" if seq >= count * 0.8 else "automatic"}}
+        | {"time": iso_time(10**18 + seq * 10**7)}
+        for seq in range(count)
+    ]
+    with opened(tmp_path) as writer:
+        writer.store(windows, TIME)
+    report = shift_report("line", tmp_path, None, 10**12 + 3_600_000)
+    assert float(re.search(r"([\d.]+)%</b>automatic", report)[1]) == pytest.approx(80, abs=1)

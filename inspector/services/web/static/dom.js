@@ -49,9 +49,9 @@ export function likeliest(grade) {
 }
 
 export function gradesText(message) {
-  const texts = Object.values(message.grades).filter(likeliest).map((grade) => {
+  const texts = Object.entries(message.grades).filter(([, grade]) => likeliest(grade)).map(([kind, grade]) => {
     const [name, share] = likeliest(grade);
-    return `${name}${grade.class ? "" : "?"} (${percent(share)})`;
+    return `${kind === "label" ? "" : `${kind} `}${name}${grade.class ? "" : "?"} (${percent(share)})`;
   });
   return texts.join(", ");
 }
