@@ -8,7 +8,7 @@ from inspector.line import config
 from inspector.stream.messages import Gap
 
 _GAIN = 0.8
-_SIGMAS = 3.5
+_SIGMAS = 2.5
 _POOLED = (1, 2, 4, 8)  # Windows: a large deviation shows in one, a small one in several.
 _AT_REST_UM = 3  # A readback that wanders this much has not moved.
 
@@ -146,13 +146,14 @@ class GapController:
         return "not_following" if self.stuck else self._doubt
 
     def _significant_deviation(self) -> float:
-        """Return the mean of the fewest recent windows that stands clear of the noise; else 0."""
+        """Return the mean of the fewest recent windows that is surely past the deadband; else 0."""
         windows = list(self._windows)
         for count in (count for count in _POOLED if count <= len(windows)):
             deviations, errors = zip(*windows[-count:], strict=True)
-            mean = sum(deviations) / count
-            if abs(mean) > max(self._settings.deadband_um, _SIGMAS * math.hypot(*errors) / count):
-                return float(mean)
+            mean, error = sum(deviations) / count, math.hypot(*errors) / count
+            if abs(mean) > self._settings.deadband_um + _SIGMAS * error:
+                # A mean that has just crossed the line has usually been helped by its noise.
+                return mean - math.copysign(error, mean)
         return 0.0
 
     def _step(self, readback: int, deviation: float) -> int:

@@ -38,6 +38,7 @@ _SETS = {
     "openings": [Sensor(openings.NAME, (openings.NAME,), "shares")],
     "grains": [
         *(Sensor(name, (name,), "particles") for name in grains.NAMES),
+        Sensor("grain_extents", grains.NAMES[1:3], "particles"),
         Sensor("grain_kinds", grains.NAMES[1:3] + grains.NAMES[4:], "particles"),
     ],
 }
