@@ -64,10 +64,8 @@ def _solid_shape(distance: Array, level: float) -> Array | None:
     if not contours:
         return None
     contour = max(contours, key=cv2.contourArea)
-    area = cv2.contourArea(contour)
-    if area < _LEAST_SHARE * distance.size or area < _LEAST_SOLIDITY * cv2.contourArea(
-        cv2.convexHull(contour)
-    ):
+    area, hull_area = cv2.contourArea(contour), cv2.contourArea(cv2.convexHull(contour))
+    if area < _LEAST_SHARE * distance.size or area < _LEAST_SOLIDITY * hull_area:
         return None
     shape = cv2.drawContours(np.zeros_like(unlike), [contour], 0, (1,), cv2.FILLED)
     edge = cv2.morphologyEx(shape, cv2.MORPH_GRADIENT, np.ones((3, 3))) > shape
@@ -81,7 +79,10 @@ def _solid_shape(distance: Array, level: float) -> Array | None:
         or np.quantile(steps, 0.25) < _LEAST_SHARPNESS * contrast
     ):
         return None
-    straight = area > 0.98 * cv2.contourArea(cv2.convexHull(contour))
+    # A slanted edge is a staircase, which costs a small slab a larger share of its hull.
+    straight = hull_area - area < max(0.02 * hull_area, 0.4 * cv2.arcLength(contour, True))
+    # The closing also filled the tip of each chip.
+    shape[(cv2.erode(shape, np.ones((5, 5))) == 0) & (distance <= level)] = 0
     if np.concatenate([shape[0], shape[-1], shape[:, 0], shape[:, -1]]).mean() < 0.3:
         # Something small and ragged is a spot on stone that fills the frame.
         return shape if contrast > _LEAST_CONTRAST and (straight or shape.mean() > 0.15) else None
