@@ -73,6 +73,16 @@ def test_measure_gives_features_sizes_a_plot_and_a_table(tmp_path):
     assert (found["particles"], found["size"]) == (0, None)
 
 
+def test_an_ascii_terminal_gets_its_sizes(mill_data):
+    frame, ascii_only = (
+        mill_data / "0.30/frame-0000.png",
+        os.environ | {"PYTHONIOENCODING": "ascii"},
+    )
+    assert (
+        "D50" in inspector("measure", "granular", frame, "--um-per-px", 30, env=ascii_only).stdout
+    )
+
+
 def test_the_same_seed_gives_the_same_model_on_any_number_of_cores(mill_data, mill, tmp_path):
     def one_core():
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})

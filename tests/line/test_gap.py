@@ -57,6 +57,17 @@ def follow(controller, deviation, steps, readback=400, start=0):
     return readback
 
 
+def test_noise_about_a_small_offset_rarely_moves_the_rolls():
+    rng, moves = np.random.default_rng(1), 0
+    for _ in range(20):
+        controller, readback = GapController(SETTINGS), 405
+        for now in range(0, 600, 2):
+            controller.observe(rng.normal(readback - 400, 5), 5, now - 2)
+            if move := controller.update(now, plant(readback)):
+                readback, moves = move.to_um, moves + 1
+    assert moves <= 10
+
+
 def test_the_trim_is_limited_and_nothing_winds_up():
     controller = GapController(SETTINGS)
     assert follow(controller, 500, 50) == 340

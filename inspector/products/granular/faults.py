@@ -84,9 +84,14 @@ def _sizes_past_any_fault(seen: GranularMeasurement, usual: Ranges) -> tuple[str
     quality = seen.quality
     sharpness = min(quality["sharpness_across"], quality["sharpness_along"])
     smear = 2 + (2.5 / max(sharpness, 0.02) if quality["probed"] else 0)
+    names = length, width = "grain_length_px", "grain_width_px"
+    # Blur adds to length and width alike, so it cannot make long grains round.
+    least_difference = (usual[length][0] - usual[width][1]) / _SIZE_TOLERANCE - smear
+    if quality[length] - quality[width] < least_difference:
+        return names
     return tuple(
         name
-        for name in ("grain_length_px", "grain_width_px")
+        for name in names
         if not usual[name][0] / _SIZE_TOLERANCE
         <= quality[name]
         <= usual[name][1] * _SIZE_TOLERANCE + smear
