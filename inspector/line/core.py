@@ -66,8 +66,8 @@ class Line:
         self.phase: messages.State | None = None
         """`starting` or `stopping`; otherwise the alarms give the state."""
         self.latest: Judgement | None = None
-        self.latest_part: str | None = None
         """The last window of a mill, or the last slab."""
+        self.latest_part: str | None = None
         granular = grader.product.name == "granular"
         self.mill = MillWindow(setup.window, setup.sizing, self.alarms) if granular else None
         self.plc = PlcLink(queued=not granular) if setup.has_plc else None
