@@ -112,15 +112,29 @@ def slab(scratch):
                 for call in (morphology.measure, inspector.Slab().measure, model.inspect)
             ]
             others = map(
-                partial(milliseconds, image=image, budget_s=0.01),
-                (peers.slab_opencv, peers.slab_diplib, peers.slab_scikit_image),
+                partial(milliseconds, image=image, budget_s=0.1),
+                (
+                    peers.slab_opencv_tuned,
+                    peers.slab_opencv,
+                    peers.slab_diplib,
+                    peers.slab_scikit_image,
+                ),
             )
             shown = (
-                [f"{ms:.0f} ({ms / times[0]:.0f}×)" for ms in others] if index < 2 else ["–"] * 3
+                [f"{ms:.0f} ({ms / times[0]:.1f}×)" for ms in others] if index < 2 else ["–"] * 4
             )
             rows.append([name, *(f"{ms:.1f}" for ms in times), *shown])
     return table(
-        ["Slab", "594 values", "Default sets", "`inspect()`", "OpenCV", "DIPlib", "scikit-image"],
+        [
+            "Slab",
+            "594 values",
+            "Default sets",
+            "`inspect()`",
+            "OpenCV, tuned",
+            "OpenCV",
+            "DIPlib",
+            "scikit-image",
+        ],
         rows,
     )
 

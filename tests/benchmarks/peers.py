@@ -100,6 +100,20 @@ def slab_opencv(rgb):
     return _filtered(rgb, by(cv2.MORPH_OPEN), by(cv2.MORPH_CLOSE))
 
 
+def slab_opencv_tuned(rgb):
+    """Reuse each erosion, and dilate by a square and then a diagonal that doubles. No border care."""
+    grey, step, found = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), _hexagon(1).astype(np.uint8), []
+    for eroded in (grey, ~grey):
+        for length in range(2, 32):
+            eroded = cv2.erode(eroded, step)
+            opened, covered = cv2.dilate(eroded, np.ones((length, length), np.uint8)), 1
+            while shift := min(covered, length - covered):
+                opened = cv2.max(opened[shift:, :-shift], opened[:-shift, shift:])
+                covered += shift
+            found.append(cv2.calcHist([opened], [0], None, [256], [0, 256]))
+    return found
+
+
 def slab_diplib(rgb):
     dip.SetNumberOfThreads(1)
     return _filtered(
