@@ -101,7 +101,7 @@ def slab_opencv(rgb):
 
 
 def slab_opencv_tuned(rgb):
-    """Reuse each erosion, and dilate by a square and then a diagonal that doubles. No border care."""
+    """Reuse each erosion, and dilate by a square and a doubling diagonal; borders are cropped."""
     grey, step, found = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), _hexagon(1).astype(np.uint8), []
     for eroded in (grey, ~grey):
         for length in range(2, 32):
