@@ -36,9 +36,12 @@ def demo(product: str, seconds: float | None, browser: bool, as_json: bool) -> N
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="inspector-demo-")))
         line_file, stream, web = scratch / "line.toml", f"tcp://{_address(5555)}", _address(8080)
         line_file.write_text(
-            f'name = "demo"\nmodel = {json.dumps(str(demo_model(product, scratch)))}\nstream.bind '
-            f'= "{stream}"\n'
-            f'web.bind = "{web}"\nmodbus.bind = "{_address(5020)}"\ncamera.kind = "simulator"\n'
+            'name = "demo"\n'
+            f"model = {json.dumps(str(demo_model(product, scratch)))}\n"
+            f'stream.bind = "{stream}"\n'
+            f'web.bind = "{web}"\n'
+            f'modbus.bind = "{_address(5020)}"\n'
+            'camera.kind = "simulator"\n'
             "camera.plc = true\n"
             + (_DISTURBED_MILL if product == "granular" else "camera.rate_hz = 1\n")
         )
