@@ -3,12 +3,15 @@
 Never make them again: a change of format adds a folder.
 """
 
+import json
 import shutil
+import urllib.request
 from pathlib import Path
 
 import pytest
 
 from inspector.calibration import read_calibration
+from inspector.grading.dataset import read_data
 from inspector.records import history, journal
 from tests.support import records, running
 
@@ -47,3 +50,56 @@ def test_a_line_goes_on_with_the_journal_and_the_calibration(stored, tmp_path):
     assert [each for each in after if each["run"] == before[0]["run"]] == before
     assert len(after) > len(before)
     assert read_calibration(calibration).um_per_px == 30
+
+
+def test_the_slab_model_replays_its_recording_as_the_journal_has_it(stored, tmp_path):
+    slab = shutil.copytree(stored / "slab", tmp_path / "slab")
+    replayed = records("replay", slab / "recording.mcap", "--model", slab / "model")
+    now = [message for message in replayed if message["topic"] == "decision"]
+    then = _journal(slab / "state", "decision")
+    assert len({decision["status"] for decision in then}) > 1
+    for old, new in zip(then, now, strict=True):
+        for key in ("model", "part", "status"):
+            assert new[key] == old[key]
+        assert new["colour"]["lab"] == pytest.approx(old["colour"]["lab"], abs=0.05)
+        for name, grade in old["grades"].items():
+            assert new["grades"][name]["class"] == grade["class"]
+            assert new["grades"][name]["probabilities"] == pytest.approx(
+                grade["probabilities"], abs=1e-3
+            )
+
+
+def test_a_slab_line_shows_the_stored_pictures_and_takes_the_waiting_reviews(stored, tmp_path):
+    slab = shutil.copytree(stored / "slab", tmp_path / "slab")
+    before = _journal(slab / "state", "decision")
+    rest = """
+        calibration = "calibration.json"
+        camera = { kind = "replay", path = "recording.mcap", rate_hz = 0.01 }
+        web.bind = 0
+    """
+    with running(slab, slab / "model", rest) as line:
+        for decision in before:
+            picture = _fetch(line, f"/api/pictures/{decision['run']}-{decision['frame']}")
+            assert picture.startswith(b"\xff\xd8")
+        shown = json.loads(_fetch(line, "/api/reviews"))["shown"]
+        waiting = [each["name"] for each in shown if each["run"] == before[0]["run"]]
+        assert len(waiting) == 2
+        _fetch(line, f"/api/reviews/{waiting[0]}", {"labels": {"colour": "blue", "veins": "none"}})
+    labelled = read_data(slab / "state/labels", ["colour", "veins"])
+    assert [sample.labels for sample in labelled] == [
+        ("beige", "strong"),
+        ("white", "none"),
+        ("blue", "none"),
+    ]
+    assert _journal(slab / "state", "decision")[: len(before)] == before
+
+
+def _fetch(line, path, body=None):
+    token = (line.config.state_dir / "token").read_text().strip()
+    request = urllib.request.Request(
+        f"http://{line.health['endpoints']['web']}{path}",
+        body and json.dumps(body).encode(),
+        {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+    )
+    with urllib.request.urlopen(request) as response:
+        return response.read()
