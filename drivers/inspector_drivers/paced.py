@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from inspector_drivers.clock import Clock
 from inspector_drivers.frames import Frame
-from inspector_drivers.shots import Shot
+from inspector_drivers.stored_frames import StoredFrame
 
 _BACKLOG_S, _BACKLOG_FRAMES = 0.2, 4  # As a camera's buffers would hold.
 _CACHE_BYTES = 1 << 29
@@ -53,19 +53,21 @@ class PacedCamera:
         self._count = self._number
 
 
-def replay_camera(shots: Sequence[Shot], rate_hz: float, loop: bool, clock: Clock) -> PacedCamera:
+def replay_camera(
+    stored_frames: Sequence[StoredFrame], rate_hz: float, loop: bool, clock: Clock
+) -> PacedCamera:
     """Play stored frames. A loop keeps as many as fit in memory decoded."""
     cache: dict[int, Frame] = {}
     room = _CACHE_BYTES if loop else 0
 
     def make(number: int) -> Frame:
         nonlocal room
-        index = number % len(shots)
+        index = number % len(stored_frames)
         if index in cache:
             return cache[index]
-        frame = shots[index].read(number)
+        frame = stored_frames[index].read(number)
         if frame.pixels is not None and frame.pixels.nbytes <= room:
             cache[index], room = frame, room - frame.pixels.nbytes
         return frame
 
-    return PacedCamera(make, rate_hz, clock, None if loop else len(shots))
+    return PacedCamera(make, rate_hz, clock, None if loop else len(stored_frames))

@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 
 from inspector.cli import console
+from inspector.imaging import pixels
 from inspector.line.config import read_line_file
-from inspector.products import pixels
 from inspector_drivers import images
 from inspector_drivers.clock import SystemClock
 from inspector_drivers.frames import CameraError
 from inspector_drivers.genicam.camera import GenicamCamera, list_cameras
 from inspector_drivers.genicam.settings import GenicamSettings
-from inspector_drivers.shots import printable
+from inspector_drivers.stored_frames import printable
 from inspector_models.arrays import Array
 
 _WAIT_S = 20

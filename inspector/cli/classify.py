@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from inspector.cli import console, wording
+from inspector.contracts.messages import Decision
 from inspector.grading.evaluation import failure
 from inspector.grading.explanation import explain
 from inspector.grading.grader import Grader
-from inspector.products import pictures
-from inspector.stream.messages import Decision
+from inspector.imaging import pictures
 from inspector.stream.stamper import Stamper
 from inspector_drivers.clock import SystemClock
-from inspector_drivers.shots import Shot, list_shots
+from inspector_drivers.stored_frames import StoredFrame, list_frames
 
 _MOST_IN_REPORT = 200
 
 
 def _classify(
-    grader: Grader, explained: bool, pictured: bool, item: tuple[int, Shot]
+    grader: Grader, explained: bool, pictured: bool, item: tuple[int, StoredFrame]
 ) -> tuple[Decision, str | None, dict[str, Any], bytes]:
     frame, start = item[1].read(item[0]), time.perf_counter()
     judgement = grader.judge(frame)
@@ -53,7 +53,7 @@ def classify(
     stamper, statuses, pictured = Stamper("classify", True, SystemClock()), Counter[str](), []
     work = partial(_classify, grader, explained or bool(report), bool(report))
     for decision, problem, why, picture in runner.map(
-        work, enumerate(list_shots(runner.reachable(paths))), "Grading"
+        work, enumerate(list_frames(runner.reachable(paths))), "Grading"
     ):
         if problem:
             runner.failed(decision.source, problem)

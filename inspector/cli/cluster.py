@@ -17,7 +17,7 @@ from inspector.products.slab.product import SUBSETS, feature_names
 from inspector.reports.contact_sheet import contact_sheet
 from inspector.text import as_cell
 from inspector_drivers import images
-from inspector_drivers.shots import Page, Shot, list_shots, printable
+from inspector_drivers.stored_frames import Page, StoredFrame, list_frames, printable
 from inspector_models import annealing
 from inspector_models.arrays import Array
 
@@ -31,11 +31,11 @@ def points_of(measured: Sequence[measuring.Measured], feature_sets: Sequence[str
     )
 
 
-def _own_file(shot: Shot, index: int, out: Path) -> Path:
+def _own_file(stored: StoredFrame, index: int, out: Path) -> Path:
     """Return a file that holds this frame alone, as a row of the CSV must name one."""
-    if isinstance(shot, Page) and images.count_pages(shot.path) == 1:
-        return shot.path
-    path, pixels = out / "frames" / f"{shot.path.stem}-{index:06d}.png", shot.read(index).pixels
+    if isinstance(stored, Page) and images.count_pages(stored.path) == 1:
+        return stored.path
+    path, pixels = out / "frames" / f"{stored.path.stem}-{index:06d}.png", stored.read(index).pixels
     assert pixels is not None
     path.parent.mkdir(exist_ok=True)
     path.write_bytes(images.encode(pixels, ".png"))
@@ -47,16 +47,20 @@ def cluster(
 ) -> None:
     if (out / LABELS).exists():
         raise UsageError(f"{out / LABELS} exists, and may hold corrections; choose another --out")
-    runner, shots, by = console.ConsoleRunner(), list(list_shots(paths)), product.feature_sets
+    runner, stored_frames, by = (
+        console.ConsoleRunner(),
+        list(list_frames(paths)),
+        product.feature_sets,
+    )
     product = make_product("slab", product.settings() | {"feature_sets": [*by, *SUBSETS]})
-    found = measuring.measure_all(measuring.freeze(product, shots), shots, runner)
+    found = measuring.measure_all(measuring.freeze(product, stored_frames), stored_frames, runner)
     if len(found) < classes:
         raise UsageError(f"{len(found)} slabs are too few for {classes} classes")
     measured = list(found.values())
     points = points_of(measured, by)
     labels = annealing.anneal(points, classes, seed)
     out.mkdir(parents=True, exist_ok=True)
-    files = [_own_file(shots[index], index, out) for index in found]
+    files = [_own_file(stored_frames[index], index, out) for index in found]
     names = [printable(Path(os.path.relpath(file.resolve(), out.resolve()))) for file in files]
     members = {f"grade_{label + 1}": np.flatnonzero(labels == label) for label in range(classes)}
     with (out / LABELS).open("w", encoding="utf-8-sig", newline="") as file:

@@ -9,7 +9,7 @@ from inspector.grading import evaluation
 from inspector.grading.dataset import read_data
 from inspector.grading.grader import Grader
 from inspector.reports.model_report import model_report
-from inspector_drivers.shots import printable
+from inspector_drivers.stored_frames import printable
 
 
 def evaluate(

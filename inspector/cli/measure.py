@@ -12,12 +12,13 @@ from typing import NamedTuple
 from inspector.cli import console, wording
 from inspector.errors import ImageError, UsageError
 from inspector.products.base import Measurement, Product
-from inspector.products.granular import particles, sizes
+from inspector.products.granular import sizes
+from inspector.products.granular.kernels import particles
 from inspector.products.granular.measurement import GranularMeasurement
 from inspector.products.slab.measurement import SlabMeasurement
 from inspector.text import as_cell
 from inspector_drivers import images
-from inspector_drivers.shots import Shot, list_shots
+from inspector_drivers.stored_frames import StoredFrame, list_frames
 
 _PLACE = ("source", "frame", "particle", "x_px", "y_px", "grains")
 
@@ -61,7 +62,7 @@ def _measure(
     as_json: bool,
     rows: bool,
     plot: bool,
-    item: tuple[int, Shot],
+    item: tuple[int, StoredFrame],
 ) -> _Result | None:
     frame = item[1].read(item[0])
     if frame.pixels is None:
@@ -121,7 +122,7 @@ def measure(
         file = stack.enter_context(table.open("w", encoding="utf-8", newline="")) if table else None
         if file:
             csv.writer(file).writerow([*_PLACE, *particles.NAMES])
-        for result in filter(None, runner.map(work, enumerate(list_shots(paths)), "Measuring")):
+        for result in filter(None, runner.map(work, enumerate(list_frames(paths)), "Measuring")):
             if result.problem:
                 runner.failed(result.source, result.problem)
                 continue

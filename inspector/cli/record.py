@@ -19,7 +19,7 @@ from inspector.records.quota import new_name
 from inspector_drivers.clock import SystemClock
 from inspector_drivers.frames import Frame
 from inspector_drivers.recording import Recorder
-from inspector_drivers.shots import printable
+from inspector_drivers.stored_frames import printable
 
 _QUEUE_BYTES, _QUEUE_FRAMES, _SILENCE_S = 1 << 29, 4096, 3.0
 

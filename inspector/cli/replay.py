@@ -11,16 +11,16 @@ from typing import Any
 from inspector.calibration import Calibration
 from inspector.cli import console
 from inspector.cli.watch import Printer
+from inspector.contracts.messages import Message, as_dict
 from inspector.errors import UsageError
 from inspector.grading.grader import Grader, Judgement, load
 from inspector.line import replay as offline
 from inspector.line.config import DEFAULT_WINDOW
 from inspector.line.core import Line, Setup
 from inspector.products.granular.sizes import Sizing
-from inspector.stream.messages import Message, as_dict
 from inspector.stream.publisher import Publisher
 from inspector_drivers import recording
-from inspector_drivers.shots import Recorded, list_shots
+from inspector_drivers.stored_frames import Recorded, list_frames
 
 _JOIN_S, _HISTORY = 0.5, 20_000
 
@@ -106,8 +106,8 @@ def replay(
     runner: console.ConsoleRunner,
     as_json: bool,
 ) -> None:
-    shots = offline.in_range(list_shots(runner.reachable(paths)), *span)
-    if (first := next(shots, None)) is None:
+    stored_frames = offline.in_range(list_frames(runner.reachable(paths)), *span)
+    if (first := next(stored_frames, None)) is None:
         raise UsageError("there are no frames in that span")
     about = recording.read_about(first.path) if isinstance(first, Recorded) else {}
     grader, candidate = (
@@ -149,7 +149,7 @@ def replay(
                 time.sleep(min(left, 0.01))
 
         for looked in offline.replay(
-            grader, candidate or None, setup, chain([first], shots), runner, send, wait
+            grader, candidate or None, setup, chain([first], stored_frames), runner, send, wait
         ):
             if candidate:
                 changes.add(looked)

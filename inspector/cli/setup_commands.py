@@ -107,6 +107,6 @@ def schema() -> None:
     """Print the JSON Schema of the messages."""
     import json
 
-    from inspector.stream.messages import json_schema
+    from inspector.contracts.messages import json_schema
 
     print(json.dumps(json_schema(), indent=2))

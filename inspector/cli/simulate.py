@@ -10,7 +10,7 @@ from inspector.cli.products import numbers
 from inspector.errors import UsageError
 from inspector.grading.runner import Runner
 from inspector_drivers import images
-from inspector_drivers.shots import printable
+from inspector_drivers.stored_frames import printable
 from inspector_simulators import datasets
 
 _WIDEST_GAP_MM = 5

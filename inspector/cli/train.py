@@ -13,7 +13,7 @@ from inspector.grading.evaluation import Outcome
 from inspector.products.base import Product
 from inspector.products.catalogue import make_product
 from inspector.reports.model_report import cautions, model_report
-from inspector_drivers.shots import printable
+from inspector_drivers.stored_frames import printable
 from inspector_models import store
 
 _REPORT = "report.html"
@@ -37,10 +37,14 @@ def train(
     done = training.train(
         product, samples, grades, runner, method=method, seed=seed, earlier=earlier
     )
-    shots = [sample.shot for sample in done.samples]
+    stored_frames = [sample.stored for sample in done.samples]
     outcomes = [
         Outcome(
-            each.grade, shots, each.labels, np.exp(each.log_probabilities), each.grade.validation
+            each.grade,
+            stored_frames,
+            each.labels,
+            np.exp(each.log_probabilities),
+            each.grade.validation,
         )
         for each in done.grades
     ]

@@ -10,8 +10,8 @@ from inspector.errors import UsageError
 from inspector.grading.labels_csv import clean, read_rows
 from inspector_drivers import recording
 from inspector_drivers.images import UnreadableError, is_hidden, natural_key
-from inspector_drivers.shots import Shot, find_sources, list_shots, printable
-from inspector_models.grade import scale_of
+from inspector_drivers.stored_frames import StoredFrame, find_sources, list_frames, printable
+from inspector_models.grade import class_values
 
 DEFAULT_GRADE = "label"
 MAX_CLASSES = 100
@@ -19,7 +19,7 @@ MAX_CLASSES = 100
 
 @dataclass(frozen=True)
 class Sample:
-    shot: Shot
+    stored: StoredFrame
     labels: tuple[str, ...]
     """One for each grade."""
     group: str | None
@@ -28,7 +28,7 @@ class Sample:
 
 def class_key(label: str) -> Hashable:
     """Return what spellings of one class share: `Fine` and `fine`, or `0.30` and `0,3`."""
-    number = scale_of([label]) if "_" not in label and "e" not in label.lower() else None
+    number = class_values([label]) if "_" not in label and "e" not in label.lower() else None
     return number[0] if number else " ".join(label.casefold().split())
 
 
@@ -38,8 +38,8 @@ def classes_of(labels: Sequence[str]) -> list[str]:
     for label, _ in Counter(labels).most_common():
         spellings.setdefault(class_key(label), label)
     classes = sorted(spellings.values(), key=natural_key)
-    scale = scale_of(classes)
-    return [name for _, name in sorted(zip(scale, classes, strict=True))] if scale else classes
+    values = class_values(classes)
+    return [name for _, name in sorted(zip(values, classes, strict=True))] if values else classes
 
 
 def read_data(data: Path, grades: Sequence[str]) -> list[Sample]:
@@ -69,7 +69,7 @@ def _is_recording(path: Path) -> bool:
 
 def _samples(path: Path, labels: tuple[str, ...], group: str | None) -> Iterator[Sample]:
     group = group or (printable(path) if _is_recording(path) else None)
-    return (Sample(shot, labels, group) for shot in list_shots([path]))
+    return (Sample(stored, labels, group) for stored in list_frames([path]))
 
 
 def _own_labels(path: Path, grades: Sequence[str]) -> tuple[str, ...] | None:

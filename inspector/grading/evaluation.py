@@ -11,7 +11,7 @@ from inspector.errors import UsageError
 from inspector.grading.dataset import Sample, class_key
 from inspector.grading.grader import Grader, Judgement
 from inspector.grading.runner import Runner
-from inspector_drivers.shots import Shot, printable
+from inspector_drivers.stored_frames import StoredFrame, printable
 from inspector_models.arrays import Array
 from inspector_models.grade import Grade
 from inspector_models.metrics import summarise
@@ -25,7 +25,7 @@ class Outcome:
     """One grade's results on a set of frames."""
 
     grade: Grade
-    shots: Sequence[Shot]
+    frames: Sequence[StoredFrame]
     labels: Array
     probabilities: Array
     scores: dict[str, Any]
@@ -36,8 +36,8 @@ def failure(judgement: Judgement) -> str | None:
     return reason.text if reason and reason.code in NOT_AN_IMAGE else None
 
 
-def _judge(grader: Grader, shot: Shot) -> Judgement:
-    judgement = grader.judge(shot.read(0))
+def _judge(grader: Grader, stored: StoredFrame) -> Judgement:
+    judgement = grader.judge(stored.read(0))
     judgement.measurement = None
     judgement.evidence = [each._replace(vector=np.empty(0)) for each in judgement.evidence]
     return judgement
@@ -48,20 +48,20 @@ def evaluate(grader: Grader, samples: Sequence[Sample], runner: Runner) -> list[
     labels = np.array(
         [_numbers(grade, [s.labels[i] for s in samples]) for i, grade in enumerate(grades)]
     )
-    shots = [sample.shot for sample in samples]
+    stored_frames = [sample.stored for sample in samples]
     judged = {}
     for index, judgement in enumerate(
-        runner.map(partial(_judge, grader), shots, "Grading", len(shots))
+        runner.map(partial(_judge, grader), stored_frames, "Grading", len(stored_frames))
     ):
         if problem := failure(judgement):
-            runner.failed(printable(shots[index].path), problem)
+            runner.failed(printable(stored_frames[index].path), problem)
         elif judgement.status != "missed":
             judged[index] = judgement
     if not judged:
         raise UsageError("none of the images can be read")
-    shots, judgements = [shots[index] for index in judged], list(judged.values())
+    stored_frames, judgements = [stored_frames[index] for index in judged], list(judged.values())
     return [
-        _outcome(grade, index, shots, labels[index, list(judged)], judgements)
+        _outcome(grade, index, stored_frames, labels[index, list(judged)], judgements)
         for index, grade in enumerate(grades)
     ]
 
@@ -75,7 +75,11 @@ def _numbers(grade: Grade, labels: Sequence[str]) -> list[int]:
 
 
 def _outcome(
-    grade: Grade, index: int, shots: Sequence[Shot], labels: Array, judgements: Sequence[Judgement]
+    grade: Grade,
+    index: int,
+    stored_frames: Sequence[StoredFrame],
+    labels: Array,
+    judgements: Sequence[Judgement],
 ) -> Outcome:
     probabilities = np.zeros((len(labels), len(grade.classes)))
     right = np.zeros(len(grade.classifier.channels))
@@ -89,4 +93,4 @@ def _outcome(
         "statuses": {status: statuses.count(status) for status in dict.fromkeys(statuses)},
         "table_accuracies": dict(zip(names, (right / len(labels)).tolist(), strict=True)),
     }
-    return Outcome(grade, shots, labels, probabilities, scores)
+    return Outcome(grade, stored_frames, labels, probabilities, scores)

@@ -10,11 +10,7 @@ from typing import Any
 import numpy as np
 
 from inspector.calibration import Calibration, read_calibration
-from inspector.errors import ImageError, UsageError
-from inspector.products.base import Fault, Measurement
-from inspector.products.catalogue import make_product
-from inspector.products.slab.colour import ciede2000
-from inspector.stream.messages import (
+from inspector.contracts.messages import (
     STATUSES,
     Colour,
     Decision,
@@ -23,6 +19,10 @@ from inspector.stream.messages import (
     Status,
     iso_time,
 )
+from inspector.errors import ImageError, UsageError
+from inspector.products.base import Fault, Measurement
+from inspector.products.catalogue import make_product
+from inspector.products.slab.colour import ciede2000
 from inspector.stream.stamper import Stamper
 from inspector_drivers.clock import SystemClock
 from inspector_drivers.frames import Frame
@@ -181,8 +181,8 @@ def _doubt(
     if strange := grade.strange_sensors(evidence)[:_MOST_NAMED]:
         text = f"The product is unlike the training set in {', '.join(strange[:3])}"
         return "unfamiliar", Reason(code="unfamiliar", text=text, features=strange)
-    if grade.ruler and not grade.ruler.covers(
-        reading := grade.ruler.read(evidence.vector), evidence.frames
+    if grade.scale and not grade.scale.covers(
+        reading := grade.scale.read(evidence.vector), evidence.frames
     ):
         text = f"The product reads as {reading:.3g}, far beyond the trained classes"
         return "unfamiliar", Reason(code="beyond_scale", text=text, features=[grade.name])

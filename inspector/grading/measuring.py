@@ -9,9 +9,9 @@ import numpy as np
 
 from inspector.errors import ImageError, UsageError
 from inspector.grading.runner import Runner
-from inspector.products import pictures, pixels
+from inspector.imaging import pictures, pixels
 from inspector.products.base import Product
-from inspector_drivers.shots import Shot, printable
+from inspector_drivers.stored_frames import StoredFrame, printable
 from inspector_models.arrays import Array
 
 _SURVEYED_FRAMES, _SURVEYED_BYTES = 30, 1 << 28
@@ -26,12 +26,12 @@ class Measured(NamedTuple):
     disturbed: dict[str, Array] | None
 
 
-def freeze(product: Product, shots: Sequence[Shot]) -> Product:
+def freeze(product: Product, stored_frames: Sequence[StoredFrame]) -> Product:
     """Fix the settings that were left open, from frames spread over the whole set."""
     images: list[Array] = []
     white_levels = set()
-    for index in np.random.default_rng(0).permutation(len(shots))[: 4 * _SURVEYED_FRAMES]:
-        frame = shots[index].read(0)
+    for index in np.random.default_rng(0).permutation(len(stored_frames))[: 4 * _SURVEYED_FRAMES]:
+        frame = stored_frames[index].read(0)
         try:
             if frame.pixels is not None:
                 pixels.check(frame.pixels)
@@ -49,10 +49,12 @@ def freeze(product: Product, shots: Sequence[Shot]) -> Product:
     return product.frozen_on(images, max(white_levels) if max(white_levels) > 255 else None)
 
 
-def _measure(product: Product, seed: int, item: tuple[int, Shot, bool]) -> Measured | str | None:
+def _measure(
+    product: Product, seed: int, item: tuple[int, StoredFrame, bool]
+) -> Measured | str | None:
     """Return the frame's features, why it has none, or None if it is empty."""
-    index, shot, disturb = item
-    frame = shot.read(0)
+    index, stored, disturb = item
+    frame = stored.read(0)
     if frame.pixels is None:
         return frame.problem if frame.unreadable else None
     try:
@@ -76,23 +78,29 @@ def _measure(product: Product, seed: int, item: tuple[int, Shot, bool]) -> Measu
 
 
 def measure_all(
-    product: Product, shots: Sequence[Shot], runner: Runner, disturb: bool = False, seed: int = 0
+    product: Product,
+    stored_frames: Sequence[StoredFrame],
+    runner: Runner,
+    disturb: bool = False,
+    seed: int = 0,
 ) -> dict[int, Measured]:
-    """Return, by their places in `shots`, the frames that show product."""
+    """Return, by their places in `stored_frames`, the frames that show product."""
     measured, empty = {}, list[str]()
-    every = max(_DISTURB_EVERY, len(shots) // _MOST_DISTURBED)
-    items = [(i, shot, disturb and (i + seed) % every == 0) for i, shot in enumerate(shots)]
-    results = runner.map(partial(_measure, product, seed), items, "Measuring", len(shots))
+    every = max(_DISTURB_EVERY, len(stored_frames) // _MOST_DISTURBED)
+    items = [
+        (i, stored, disturb and (i + seed) % every == 0) for i, stored in enumerate(stored_frames)
+    ]
+    results = runner.map(partial(_measure, product, seed), items, "Measuring", len(stored_frames))
     for index, result in enumerate(results):
         if isinstance(result, Measured):
             measured[index] = result
         elif result is None:
-            empty.append(printable(shots[index].path))
+            empty.append(printable(stored_frames[index].path))
         else:
-            runner.failed(printable(shots[index].path), result)
+            runner.failed(printable(stored_frames[index].path), result)
     if empty:
         runner.note(
-            f"{len(empty)} of {len(shots)} frames show no product and are left out, such "
+            f"{len(empty)} of {len(stored_frames)} frames show no product and are left out, such "
             f"as {empty[0]}"
         )
     return measured

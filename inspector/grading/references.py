@@ -14,11 +14,11 @@ from inspector.errors import ImageError, UsageError
 from inspector.grading.dataset import listed_path
 from inspector.grading.labels_csv import read_rows
 from inspector.grading.runner import Runner
-from inspector.products import pixels
+from inspector.imaging import pixels
 from inspector.products.granular import sizes
 from inspector.products.granular.product import Granular
 from inspector.products.slab.flat_field import FlatField, fit_flat_field
-from inspector_drivers.shots import Shot, list_shots, printable
+from inspector_drivers.stored_frames import StoredFrame, list_frames, printable
 from inspector_models.arrays import Array
 
 _MOST_REFERENCES = 16
@@ -26,8 +26,8 @@ _LEAST_DISC_PX, _MOST_DISC_SCATTER = 8, 0.05
 
 
 def _images(path: Path) -> Iterator[Array]:
-    for shot in islice(list_shots([path]), _MOST_REFERENCES):
-        frame = shot.read(0)
+    for stored in islice(list_frames([path]), _MOST_REFERENCES):
+        frame = stored.read(0)
         try:
             if frame.pixels is None:
                 raise ImageError("unreadable", frame.problem or "")
@@ -77,8 +77,8 @@ def scale(path: Path, disc_um: float) -> tuple[float, int, float]:
     return float(disc_um / np.sqrt(np.mean(discs**2))), discs.size, float(scatter)
 
 
-def _grains(diameter: sizes.Diameter, shot: Shot) -> sizes.Grains | tuple[str, str] | None:
-    frame = shot.read(0)
+def _grains(diameter: sizes.Diameter, stored: StoredFrame) -> sizes.Grains | tuple[str, str] | None:
+    frame = stored.read(0)
     if frame.pixels is None:
         return (frame.source, frame.problem or "") if frame.unreadable else None
     try:
@@ -118,7 +118,7 @@ def sieving(
     for path, results in _lab_results(table).items():
         pool = sizes.Pool()
         for found in runner.map(
-            partial(_grains, diameter), list_shots([path]), f"Measuring {path.name}"
+            partial(_grains, diameter), list_frames([path]), f"Measuring {path.name}"
         ):
             if isinstance(found, sizes.Grains):
                 pool.add(found)

@@ -13,7 +13,7 @@ from inspector.grading.dataset import MAX_CLASSES, Sample, class_key, classes_of
 from inspector.grading.measuring import Measured, freeze, measure_all
 from inspector.grading.runner import Runner
 from inspector.products.base import Product
-from inspector_drivers.shots import printable
+from inspector_drivers.stored_frames import printable
 from inspector_models.arrays import Array
 from inspector_models.store import Model
 from inspector_models.training.grades import Trained, train_grade
@@ -44,14 +44,14 @@ def train(
 ) -> Training:
     """Measure and learn. With `earlier`, `product` is frozen already and its tables are kept."""
     classes = [_classes(name, samples, index, earlier) for index, name in enumerate(grade_names)]
-    shots = [sample.shot for sample in samples]
-    product = product if earlier else freeze(product, shots)
-    by_index = measure_all(product, shots, runner, method == "default", seed)
+    stored_frames = [sample.stored for sample in samples]
+    product = product if earlier else freeze(product, stored_frames)
+    by_index = measure_all(product, stored_frames, runner, method == "default", seed)
     samples, measured = [samples[index] for index in by_index], list(by_index.values())
-    names = [s.group or f"\0{s.shot.path}" for s in samples]
+    names = [s.group or f"\0{s.stored.path}" for s in samples]
     groups = np.unique(np.array(names, object), return_inverse=True)[1]
     shown = [
-        (printable(s.shot.path.relative_to(s.shot.path.parent.parent)), m.thumbnail)
+        (printable(s.stored.path.relative_to(s.stored.path.parent.parent)), m.thumbnail)
         for s, m in zip(samples, measured, strict=True)
     ]
     copies = {index: each.disturbed for index, each in enumerate(measured) if each.disturbed}

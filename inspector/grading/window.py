@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from inspector.contracts.messages import Reason, Status
 from inspector.grading.grader import Grader, Judgement
-from inspector.stream.messages import Reason, Status
 from inspector_models.arrays import Array
 from inspector_models.classifier import normalise
 from inspector_models.grade import Evidence

@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable
 
-from inspector.stream.messages import Alarm, Reason, State, Status, iso_time
+from inspector.contracts.messages import Alarm, Reason, State, Status, iso_time
 from inspector_drivers.clock import Clock
 
 

@@ -6,7 +6,7 @@ from inspector_drivers.clock import Clock
 from inspector_drivers.frames import Camera
 from inspector_drivers.genicam.camera import GenicamCamera
 from inspector_drivers.paced import replay_camera
-from inspector_drivers.shots import Unreadable, list_shots
+from inspector_drivers.stored_frames import Unreadable, list_frames
 from inspector_simulators.rig import MillRig, SlabRig
 
 
@@ -19,13 +19,13 @@ def open_camera(settings: config.Camera, product: str, clock: Clock) -> Camera:
         return MillRig(clock, settings.seed, settings.rate_hz, settings.gap_mm, settings.hardness)
     if not settings.path.exists():
         raise UsageError(f"camera.path: {settings.path} does not exist")
-    shots = list(list_shots([settings.path]))
-    if not shots or (len(shots) == 1 and isinstance(shots[0], Unreadable)):
+    stored_frames = list(list_frames([settings.path]))
+    if not stored_frames or (len(stored_frames) == 1 and isinstance(stored_frames[0], Unreadable)):
         raise UsageError(
             f"camera.path: {settings.path}: "
-            f"{shots[0].read(0).problem if shots else 'it has no frames'}"
+            f"{stored_frames[0].read(0).problem if stored_frames else 'it has no frames'}"
         )
-    return replay_camera(shots, settings.rate_hz, settings.loop, clock)
+    return replay_camera(stored_frames, settings.rate_hz, settings.loop, clock)
 
 
 def steady_period_s(settings: config.Camera) -> float | None:

@@ -15,13 +15,13 @@ from inspector.text import read_text
 from inspector_drivers.genicam.settings import GenicamSettings
 from inspector_drivers.names import unknown
 from inspector_drivers.registers import SIEVES
-from inspector_drivers.sections import (
+from inspector_drivers.settings import (
     AnyCase,
     FilePath,
     NotNegative,
     Positive,
     Rate,
-    Section,
+    StrictSettings,
     lower,
 )
 
@@ -51,14 +51,14 @@ Endpoint = Annotated[Address, AfterValidator(lambda address: f"tcp://{address}")
 Micrometres = Annotated[int, Field(ge=1, le=65_535)]
 
 
-class ReplayCamera(Section):
+class ReplayCamera(StrictSettings):
     kind: Literal["replay"]
     path: FilePath
     rate_hz: Rate = 25
     loop: bool = False
 
 
-class SimulatedCamera(Section):
+class SimulatedCamera(StrictSettings):
     kind: Literal["simulator"]
     product: Annotated[Literal["granular", "slab"], AnyCase] | None = None
     """By default, the model's."""
@@ -85,19 +85,19 @@ Camera = Annotated[
 ]
 
 
-class Stream(Section):
+class Stream(StrictSettings):
     bind: Endpoint = DEFAULT_ENDPOINT
     catch_up: Endpoint | None = None
     history: int = Field(20_000, ge=1, le=1_000_000)
 
 
-class Sizes(Section):
+class Sizes(StrictSettings):
     um_per_px: Positive | None = None
     diameter: Annotated[Literal["area", "feret"], AnyCase] | None = None
     sieves_um: list[Positive] = Field([], max_length=SIEVES)
 
 
-class Gap(Section):
+class Gap(StrictSettings):
     target_class: str | None = None
     target_d50_um: Positive | None = None
     d50_per_gap: Positive = 1.0
@@ -119,13 +119,13 @@ class Gap(Section):
         return self
 
 
-class Modbus(Section):
+class Modbus(StrictSettings):
     bind: Address = "127.0.0.1:5020"
     allow: list[Annotated[str, AfterValidator(_network)]] = Field([])
     swap_words: bool = False
 
 
-class Opcua(Section):
+class Opcua(StrictSettings):
     bind: Address = "127.0.0.1:4840"
     certificate: FilePath | None = None
     private_key: FilePath | None = None
@@ -137,7 +137,7 @@ class Opcua(Section):
         return self
 
 
-class Control(Section):
+class Control(StrictSettings):
     bind: Endpoint = "tcp://127.0.0.1:5556"
     client_keys: list[
         Annotated[str, Field(pattern=r"^[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}$")]
@@ -152,16 +152,16 @@ class Control(Section):
         return self
 
 
-class Web(Section):
+class Web(StrictSettings):
     bind: Address = "127.0.0.1:8080"
     hosts: list[Annotated[str, AnyCase]] = Field([])
 
 
-class Journal(Section):
+class Journal(StrictSettings):
     max_mb: Annotated[Positive, Field(ge=1)] = 2000
 
 
-class Recording(Section):
+class Recording(StrictSettings):
     continuous: bool = False
     ring_mb: Annotated[NotNegative, Field(le=65_536)] = 256
     quota_mb: Annotated[Positive, Field(ge=1)] = 10_000
@@ -173,7 +173,7 @@ class Recording(Section):
         return self
 
 
-class LineConfig(Section):
+class LineConfig(StrictSettings):
     name: str = Field("line", min_length=1, max_length=80)
     model: FilePath
     models: dict[Annotated[int, Field(ge=1, le=65_535)], FilePath] = Field({})

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from inspector.contracts import messages
+from inspector.contracts.messages import Decision, Message, Summary
 from inspector.grading.grader import Grader, Judgement
 from inspector.line import config
 from inspector.line.alarms import Alarms, FrameAlarms
@@ -14,8 +16,6 @@ from inspector.line.observation import Observation, observe
 from inspector.line.plc import PlcLink
 from inspector.line.rolls import Rolls
 from inspector.products.granular.sizes import Sizing
-from inspector.stream import messages
-from inspector.stream.messages import Decision, Message, Summary
 from inspector.stream.stamper import Stamper
 from inspector_drivers.clock import Clock
 from inspector_drivers.frames import Frame

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import zmq
 
+from inspector.contracts.messages import Event, Message
 from inspector.line import cameras, resources, ring
 from inspector.line.commands import Commands
 from inspector.line.config import LineConfig
@@ -26,7 +27,6 @@ from inspector.line.systemd import Notifier
 from inspector.line.warming import warm_up
 from inspector.records import journal, keys
 from inspector.stream import sockets
-from inspector.stream.messages import Event, Message
 from inspector.stream.publisher import Publisher
 from inspector.stream.stamper import Stamper
 from inspector_drivers.clock import SystemClock

@@ -4,8 +4,8 @@ import math
 from collections import deque
 from typing import NamedTuple
 
+from inspector.contracts.messages import Gap
 from inspector.line import config
-from inspector.stream.messages import Gap
 
 _GAIN = 0.8
 _SIGMAS = 2.5

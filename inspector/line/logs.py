@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from inspector.stream.messages import iso_time
+from inspector.contracts.messages import iso_time
 
 _BURST, _PERIOD_S = 20, 60.0
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "color_message"}

@@ -3,13 +3,13 @@
 from collections import Counter, deque
 from dataclasses import asdict
 
+from inspector.contracts.messages import Reason, Size, Status, Summary
 from inspector.grading import window
 from inspector.grading.grader import Grader, Judgement
 from inspector.line.alarms import Alarms
 from inspector.line.observation import Observation
-from inspector.products.granular.dirt import DirtTracker
+from inspector.products.granular.kernels.dirt import DirtTracker
 from inspector.products.granular.sizes import Sizing, size_of
-from inspector.stream.messages import Reason, Size, Status, Summary
 from inspector_models.arrays import Array
 
 _FROZEN_FRAMES = 8

@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from inspector.contracts.messages import Summary, Verdict
 from inspector.errors import UsageError
 from inspector.line.gap import Plant
-from inspector.stream.messages import Summary, Verdict
 from inspector_drivers import registers
 from inspector_drivers.names import unknown
 

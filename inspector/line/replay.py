@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from inspector.contracts.messages import Message
 from inspector.grading.evaluation import failure
 from inspector.grading.grader import Grader, Judgement
 from inspector.grading.runner import Runner
 from inspector.line.core import Line, Setup
 from inspector.line.observation import Observation, observe
 from inspector.products.granular.sizes import Diameter
-from inspector.stream.messages import Message
 from inspector.stream.stamper import Stamper
 from inspector_drivers.clock import VirtualClock
-from inspector_drivers.shots import Recorded, Shot
+from inspector_drivers.stored_frames import Recorded, StoredFrame
 from inspector_models.arrays import Array
 
 IMAGE_RATE_HZ = 25.0
@@ -24,21 +24,23 @@ _LONGEST_PAUSE_S = 60.0
 
 
 class Looked(NamedTuple):
-    shot: Shot
+    stored: StoredFrame
     observation: Observation
     latency_s: float
     candidate: Judgement | None
 
 
-def in_range(shots: Iterable[Shot], start: float | None, end: float | None) -> Iterator[Shot]:
+def in_range(
+    stored_frames: Iterable[StoredFrame], start: float | None, end: float | None
+) -> Iterator[StoredFrame]:
     """Keep the frames from `start` up to `end`: seconds from the first frame, or since 1970."""
     first_s: float | None = None
-    for index, shot in enumerate(shots):
-        when = shot.captured_ns / 1e9 if isinstance(shot, Recorded) else index / IMAGE_RATE_HZ
+    for index, stored in enumerate(stored_frames):
+        when = stored.captured_ns / 1e9 if isinstance(stored, Recorded) else index / IMAGE_RATE_HZ
         first_s = when if first_s is None else first_s
         since = [when if bound and bound > 1e9 else when - first_s for bound in (start, end)]
         if (start is None or since[0] >= start) and (end is None or since[1] < end):
-            yield shot
+            yield stored
 
 
 def _look(
@@ -46,23 +48,23 @@ def _look(
     candidate: Grader | None,
     diameter: Diameter,
     dirt: Array | None,
-    item: tuple[int, Shot],
+    item: tuple[int, StoredFrame],
 ) -> Looked:
-    number, shot = item
-    frame, start = shot.read(number), time.perf_counter()
+    number, stored = item
+    frame, start = stored.read(number), time.perf_counter()
     observation = observe(grader, frame, dirt, diameter).without_pixels()
     latency_s = time.perf_counter() - start
     other = (
         observe(candidate, frame, dirt, diameter).without_pixels().judgement if candidate else None
     )
-    return Looked(shot, observation, latency_s, other)
+    return Looked(stored, observation, latency_s, other)
 
 
 def replay(
     grader: Grader,
     candidate: Grader | None,
     setup: Setup,
-    shots: Iterable[Shot],
+    stored_frames: Iterable[StoredFrame],
     runner: Runner,
     send: Callable[[Message], None],
     wait: Callable[[Line, float], None],
@@ -71,13 +73,15 @@ def replay(
     clock = VirtualClock(start_ns=time.time_ns())
     line = Line(grader, setup, Stamper("replay", True, clock), clock, send)
     work, last_ns = partial(_look, grader, candidate, setup.sizing.diameter), None
-    for index, looked in enumerate(runner.map(partial(work, None), enumerate(shots), "Replaying")):
+    for index, looked in enumerate(
+        runner.map(partial(work, None), enumerate(stored_frames), "Replaying")
+    ):
         frame = looked.observation.frame
         if line.dirt is not None and line.dirt.size and "dirt" not in (frame.recorded or {}):
-            looked = work(line.dirt, (index, looked.shot))  # The workers could not know of it.
+            looked = work(line.dirt, (index, looked.stored))  # The workers could not know of it.
         if problem := failure(looked.observation.judgement):
             runner.failed(frame.source, problem)
-        if frame.unreadable and isinstance(looked.shot, Recorded):
+        if frame.unreadable and isinstance(looked.stored, Recorded):
             continue
         if frame.recorded is None:
             clock.sleep(1 / IMAGE_RATE_HZ if index else 0)

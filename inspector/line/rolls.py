@@ -1,12 +1,12 @@
 """Feed the gap controller with what the line can trust, and raise its alarms."""
 
+from inspector.contracts.messages import Summary
 from inspector.grading.grader import Grader, Judgement
 from inspector.line import config
 from inspector.line.alarms import Alarms
 from inspector.line.gap import GapController, Move, Plant
 from inspector.line.target import Target
 from inspector.products.granular.sizes import Sizing
-from inspector.stream.messages import Summary
 
 # Alarms that hold the gap at once, without waiting for the window to end.
 _HOLDS = {

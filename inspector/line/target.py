@@ -2,12 +2,12 @@
 
 import math
 
+from inspector.contracts.messages import Size
 from inspector.errors import UsageError
 from inspector.grading.dataset import class_key
 from inspector.grading.grader import Grader, Judgement
 from inspector.line import config
 from inspector.products.granular.sizes import Sizing
-from inspector.stream.messages import Size
 
 _WIDEST_GAP_MM = 10  # Labels above this are µm already.
 
@@ -29,14 +29,14 @@ class Target:
                 f"gap.target_class: the model has {', '.join(grade.classes)}, not "
                 f"{settings.target_class}"
             )
-        if not grade.ruler:
+        if not grade.scale:
             raise UsageError(
                 "gap.target_class needs classes that are roll gaps, such as 0.30, 0.40 and 0.50, "
                 "and whose product lies in that order"
             )
-        self._ruler = grade.ruler
-        self._value = float(grade.ruler.values[keys.index(class_key(settings.target_class))])
-        self._um = 1000 if grade.ruler.values[-1] < _WIDEST_GAP_MM else 1
+        self._scale = grade.scale
+        self._value = float(grade.scale.values[keys.index(class_key(settings.target_class))])
+        self._um = 1000 if grade.scale.values[-1] < _WIDEST_GAP_MM else 1
 
     def deviation(self, window: Judgement, size: Size | None) -> tuple[float, float] | None:
         """Return the deviation and its standard error."""
@@ -46,5 +46,5 @@ class Target:
             (low, high), slope = size.intervals["d50"], self._settings.d50_per_gap
             return (size.d50 - d50) / slope, (high - low) / (2 * 1.96 * slope)
         evidence = window.evidence[0]
-        error = self._ruler.scatter / math.sqrt(evidence.frames)
-        return self._um * (self._ruler.read(evidence.vector) - self._value), self._um * error
+        error = self._scale.scatter / math.sqrt(evidence.frames)
+        return self._um * (self._scale.read(evidence.vector) - self._value), self._um * error

@@ -4,7 +4,7 @@ import numpy as np
 
 from inspector.grading.grader import Grader
 from inspector.products.granular import sizes
-from inspector.products.granular.dirt import DirtTracker
+from inspector.products.granular.kernels.dirt import DirtTracker
 from inspector.products.granular.measurement import GranularMeasurement
 from inspector_models import encoders
 

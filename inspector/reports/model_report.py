@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from inspector.grading.evaluation import Outcome
-from inspector.products import pictures
+from inspector.imaging import pictures
 from inspector.reports import html, plots
-from inspector_drivers.shots import printable
+from inspector_drivers.stored_frames import printable
 from inspector_models.metrics import wilson_interval
 
 _MISTAKES_SHOWN = 8
@@ -38,14 +38,14 @@ def _mistakes(outcome: Outcome, white_level: int | None) -> list[dict[str, Any]]
     wrong = np.flatnonzero((chosen != outcome.labels) & (confidence > 0))
     shown = []
     for index in wrong[np.argsort(-confidence[wrong])][:_MISTAKES_SHOWN]:
-        shot = outcome.shots[index]
-        if (frame := shot.read(0)).pixels is not None:
+        stored = outcome.frames[index]
+        if (frame := stored.read(0)).pixels is not None:
             shown.append(
                 {
                     "picture": pictures.thumbnail(
                         frame.pixels, frame.white_level or white_level, 360
                     ),
-                    "name": printable(Path(*shot.path.parts[-2:]))
+                    "name": printable(Path(*stored.path.parts[-2:]))
                     + (f", frame {frame.number}" if frame.recorded is not None else ""),
                     "label": outcome.grade.classes[outcome.labels[index]],
                     "chosen": outcome.grade.classes[chosen[index]],

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+from inspector.contracts.messages import iso_time
 from inspector.records.journal import TOPICS, Journal
 from inspector.services.service import Service
-from inspector.stream.messages import iso_time
 from inspector.stream.subscriber import Follower, Json
 
 _COMMIT_S, _RETRY_S = 0.2, 1.0

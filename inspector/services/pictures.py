@@ -4,8 +4,8 @@ import json
 import threading
 import time
 
+from inspector.imaging import pictures
 from inspector.line.ring import Ring
-from inspector.products import pictures
 from inspector.records.reviews import Reviews, name_of
 from inspector.services.service import Service
 from inspector_drivers import images

@@ -7,8 +7,8 @@ from itertools import islice
 import zmq
 from pydantic import BaseModel, Field, ValidationError
 
+from inspector.contracts.messages import Message
 from inspector.stream import sockets
-from inspector.stream.messages import Message
 
 _MOST_A_REPLY = 500
 

@@ -4,7 +4,7 @@ import uuid
 from collections import Counter
 from typing import TypeVar
 
-from inspector.stream.messages import Health, Message, iso_time
+from inspector.contracts.messages import Health, Message, iso_time
 from inspector_drivers.clock import Clock
 
 AnyMessage = TypeVar("AnyMessage", bound=Message)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from inspector_models.arrays import Array
-from inspector_models.jit import brief, inner
+from inspector_models.jit import inner, tiny_kernel
 from inspector_models.sensors import Features
 from inspector_models.shapes import require
 
@@ -17,7 +17,7 @@ def _steady(shares: Array) -> None:
         shares[index] = np.sqrt(shares[index] + 0.01)
 
 
-@brief
+@tiny_kernel
 def _count(values: Array, edges: Array) -> Array:
     shares = np.zeros(edges.size + 1)
     shares[0] = values.size
@@ -32,7 +32,7 @@ def _count(values: Array, edges: Array) -> Array:
     return shares
 
 
-@brief
+@tiny_kernel
 def _share_out(values: Array, knots: Array) -> Array:
     shares = np.zeros(knots.size)
     shares[0] = 1
@@ -46,7 +46,7 @@ def _share_out(values: Array, knots: Array) -> Array:
     return shares
 
 
-@brief
+@tiny_kernel
 def _memberships(points: Array, means: Array, whiteners: Array, log_weights: Array) -> Array:
     components, dimensions = means.shape
     count = points.shape[1]

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from inspector_models.arrays import Array, packed
-from inspector_models.jit import brief
+from inspector_models.jit import tiny_kernel
 from inspector_models.shapes import require
 
 _BEND = 0.35  # A run of classes is no straight line: it may stray this share of the way gone.
 
 
-@brief
+@tiny_kernel
 def _distance(vector: Array, whitener: Array, means: Array, between: bool, beyond: float) -> float:
     point = np.zeros(whitener.shape[1])
     for source in range(vector.size):
@@ -42,7 +42,7 @@ def _distance(vector: Array, whitener: Array, means: Array, between: bool, beyon
     return distance
 
 
-@brief
+@tiny_kernel
 def _strangeness(
     vector: Array,
     numbers: Array,

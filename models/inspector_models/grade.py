@@ -11,11 +11,11 @@ import numpy as np
 from inspector_models.arrays import Array
 from inspector_models.classifier import Classifier, normalise
 from inspector_models.familiarity import Region, Regions
-from inspector_models.ruler import Ruler
+from inspector_models.ordinal_scale import OrdinalScale
 from inspector_models.sensors import Features
 
 
-def scale_of(classes: Sequence[str]) -> list[float] | None:
+def class_values(classes: Sequence[str]) -> list[float] | None:
     """Return the classes as numbers, if they all are, as roll gaps are."""
     try:
         numbers = [float(name.replace(",", ".")) for name in classes]
@@ -65,7 +65,7 @@ class Grade:
     examples: Sequence[Example]
     example_votes: Array
     validation: dict[str, Any]
-    ruler: Ruler | None = None
+    scale: OrdinalScale | None = None
     specialists: Mapping[int, Classifier] = field(default_factory=dict)
     """Classifiers for this grade within one class of the model's first grade."""
 
@@ -75,7 +75,7 @@ class Grade:
             raise ValueError("the limits of familiarity do not fit the tables")
         if {len(region.means) for region in self.regions} != {len(self.classes)}:
             raise ValueError("the limits of familiarity do not fit the classes")
-        if self.ruler and self.ruler.direction.size != sum(sizes):
+        if self.scale and self.scale.direction.size != sum(sizes):
             raise ValueError("the scale does not fit the tables")
         for classifier in (self.classifier, *self.specialists.values()):
             if len(classifier.networks.files) != len(self.classes):
@@ -83,7 +83,7 @@ class Grade:
 
     @cached_property
     def _regions(self) -> Regions:
-        return Regions(self.regions, ordered=self.ruler is not None)
+        return Regions(self.regions, ordered=self.scale is not None)
 
     def weigh(self, features: Features, parent: Array | None, frames: float = 1.0) -> Evidence:
         """Judge one frame. `parent` has the first grade's log probabilities."""

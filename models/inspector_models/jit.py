@@ -25,7 +25,7 @@ def kernel(function: Function) -> Function:
     return _compile(function, nogil=True)
 
 
-def brief(function: Function) -> Function:
+def tiny_kernel(function: Function) -> Function:
     """Compile a kernel of microseconds. It keeps the GIL, which can take longer to win back."""
     return _compile(function)
 

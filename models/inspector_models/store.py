@@ -17,7 +17,7 @@ from inspector_models.classifier import Channel, Classifier
 from inspector_models.encoders import Encoder
 from inspector_models.familiarity import Region
 from inspector_models.grade import Example, Grade
-from inspector_models.ruler import Ruler
+from inspector_models.ordinal_scale import OrdinalScale
 from inspector_models.runtime import Networks
 from inspector_models.sensors import Sensor
 from inspector_models.tables import Table
@@ -26,7 +26,10 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 MAX_BYTES = 1 << 29
 _ID_LENGTH = 12
-_PARTS = {part.__name__: part for part in (*get_args(Encoder), Table, Region, Ruler)}
+# The names under which format 1 stores each kind of part.
+_PARTS = {part.__name__: part for part in (*get_args(Encoder), Table, Region)}
+_PARTS["Ruler"] = OrdinalScale
+_KINDS = {part: kind for kind, part in _PARTS.items()}
 
 
 class ModelError(ValueError):
@@ -167,7 +170,7 @@ def _pack_part(part: Any, key: str, arrays: dict[str, Any]) -> dict[str, Any]:
     """Move a dataclass's arrays to `arrays`, and return the rest of it."""
     values = {field.name: getattr(part, field.name) for field in fields(part)}
     arrays |= {f"{key}.{name}": v for name, v in values.items() if isinstance(v, np.ndarray)}
-    return {"kind": type(part).__name__} | {
+    return {"kind": _KINDS[type(part)]} | {
         name: value for name, value in values.items() if not isinstance(value, np.ndarray)
     }
 
@@ -231,7 +234,7 @@ def _unpack_classifier(
 def _pack_grade(grade: Grade, at: str, files: dict[str, bytes]) -> dict[str, Any]:
     arrays = {"example_votes": grade.example_votes}
     regions = [_pack_part(region, str(i), arrays) for i, region in enumerate(grade.regions)]
-    ruler = grade.ruler and _pack_part(grade.ruler, "ruler", arrays)
+    scale = grade.scale and _pack_part(grade.scale, "ruler", arrays)
     files[f"{at}/familiarity.npz"] = _pack_arrays(arrays)
     files |= {f"{at}/examples/{i}.jpg": each.thumbnail for i, each in enumerate(grade.examples)}
     return {
@@ -246,7 +249,7 @@ def _pack_grade(grade: Grade, at: str, files: dict[str, bytes]) -> dict[str, Any
             for parent, classifier in grade.specialists.items()
         },
         "regions": regions,
-        "ruler": ruler,
+        "ruler": scale,
         "examples": [{"name": each.name, "label": each.label} for each in grade.examples],
     }
 
@@ -266,7 +269,7 @@ def _unpack_grade(entry: dict[str, Any], at: str, read: Callable[[str], bytes]) 
         ],
         example_votes=arrays["example_votes"],
         validation=entry["validation"],
-        ruler=entry["ruler"] and _unpack_part(entry["ruler"], "ruler", arrays),
+        scale=entry["ruler"] and _unpack_part(entry["ruler"], "ruler", arrays),
         specialists={
             int(parent): _unpack_classifier(each, f"{at}/within-{int(parent)}", classes, read)
             for parent, each in entry["specialists"].items()

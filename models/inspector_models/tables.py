@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from inspector_models.arrays import Array, packed
-from inspector_models.jit import brief
+from inspector_models.jit import tiny_kernel
 from inspector_models.shapes import require
 
 
-@brief
+@tiny_kernel
 def _look_up(
     vectors: Array, centre: Array, axes: Array, centroids: Array, rows: Array, softness: float
 ) -> Array:
@@ -42,7 +42,7 @@ def _look_up(
     return votes
 
 
-@brief
+@tiny_kernel
 def _look_up_each(
     vector: Array, numbers: Array, starts: Array, softness: Array, classes: int
 ) -> Array:

@@ -61,7 +61,7 @@ def _judged(grader, images):
 @cache
 def _images(data):
     samples = read_data(data, ["label"])
-    return [sample.shot.read(0).pixels for sample in samples], _labels(samples)
+    return [sample.stored.read(0).pixels for sample in samples], _labels(samples)
 
 
 def _chances(judgements):
@@ -267,7 +267,7 @@ def training_sizes(scratch):
         )
         samples = read_data(data, ["label"])
         grader = Grader(training.train(Granular(), samples[::2], ["label"], Runner()).model)
-        judged = _judged(grader, [sample.shot.read(0).pixels for sample in samples[1::2]])
+        judged = _judged(grader, [sample.stored.read(0).pixels for sample in samples[1::2]])
         shown = np.array([each.status != "no_product" for each in judged])
         rows.append(
             [

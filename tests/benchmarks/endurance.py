@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from inspector.contracts.messages import iso_time
 from inspector.records import history, journal
 from inspector.reports.shift import shift_report
-from inspector.stream.messages import iso_time
 from tests.benchmarks import common
 from tests.benchmarks.common import table
 from tests.support import running

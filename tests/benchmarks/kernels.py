@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import inspector
-from inspector.products import pixels
+from inspector.imaging import pixels
 from inspector_simulators import stone
 from inspector_simulators.mill import Mill, render
 from tests.benchmarks import common, peers

@@ -8,13 +8,13 @@ from PIL import Image
 from inspector_drivers.clock import VirtualClock
 from inspector_drivers.frames import Frame
 from inspector_drivers.paced import PacedCamera
-from inspector_drivers.shots import list_shots
+from inspector_drivers.stored_frames import list_frames
 
 RGB = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
 
 
 def read(path):
-    return [shot.read(0) for shot in list_shots([path])]
+    return [stored.read(0) for stored in list_frames([path])]
 
 
 def test_formats_keep_depth_alpha_and_the_order_of_colours(tmp_path):

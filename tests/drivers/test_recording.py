@@ -7,7 +7,7 @@ from mcap.reader import make_reader
 
 from inspector_drivers import recording
 from inspector_drivers.frames import Frame
-from inspector_drivers.shots import list_shots
+from inspector_drivers.stored_frames import list_frames
 from tests.damage import damaged, memory_cap
 
 RNG = np.random.default_rng(0)
@@ -33,7 +33,7 @@ def path(tmp_path):
 
 
 def read(path):
-    return [shot.read(-1) for shot in list_shots([path])]
+    return [stored.read(-1) for stored in list_frames([path])]
 
 
 def is_true_to(frame):

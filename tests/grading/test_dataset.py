@@ -13,7 +13,7 @@ CLEAN = "file,label,group\na/1.png,fine,x\na/2.png,grob é,y\n"
 def read(folder, text, grades=("label",)):
     (folder / "labels.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
     return [
-        (s.shot.path.relative_to(folder).as_posix(), *s.labels, s.group)
+        (s.stored.path.relative_to(folder).as_posix(), *s.labels, s.group)
         for s in read_data(folder / "labels.csv", grades)
     ]
 
@@ -86,5 +86,5 @@ def test_class_folders_pass_over_strays_and_take_groups_from_the_manifest(tmp_pa
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "Manifest.csv").write_text("File;Group\nA\\2.png;one\n")
-    found = [(s.shot.path.name, *s.labels, s.group) for s in read_data(tmp_path, ["label"])]
+    found = [(s.stored.path.name, *s.labels, s.group) for s in read_data(tmp_path, ["label"])]
     assert found == [("2.png", "a", "one"), ("10.PNG", "a", None), ("1.jpg", "b", None)]

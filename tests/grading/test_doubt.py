@@ -77,14 +77,14 @@ def test_odd_frames(mill):
 def test_drift_of_lamp_or_feed_does_not_move_the_reading(mill, settings):
     found = pooled(mill, frames(40, **settings))
     assert found.grades["label"].class_ == "0.40"
-    assert mill.model.grades[0].ruler.read(found.evidence[0].vector) == pytest.approx(0.4, abs=0.02)
+    assert mill.model.grades[0].scale.read(found.evidence[0].vector) == pytest.approx(0.4, abs=0.02)
 
 
 @pytest.mark.parametrize("gap", [0.2, 0.35, 0.45, 0.6])
 def test_product_between_and_a_step_beyond_is_read_and_not_unfamiliar(mill, gap):
     found = pooled(mill, frames(50, gap_mm=gap))
     assert found.status in ("ok", "unsure")
-    assert mill.model.grades[0].ruler.read(found.evidence[0].vector) == pytest.approx(
+    assert mill.model.grades[0].scale.read(found.evidence[0].vector) == pytest.approx(
         gap, abs=0.02 if 0.3 < gap < 0.5 else 0.05
     )
 

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
+from inspector.contracts import messages
 from inspector.drills.bench import is_alive
-from inspector.stream import messages
 from tests.support import ROOT, inspector, line_file, need_program, records, running
 
 SIMULATOR = 'camera = { kind = "simulator", rate_hz = 50 }\nwindow = 10\n'

@@ -5,11 +5,11 @@ from contextlib import closing
 
 import pytest
 
+from inspector.contracts.messages import iso_time
 from inspector.errors import UsageError
 from inspector.records import history, journal
 from inspector.records.quota import Quota
 from inspector.reports.shift import shift_report
-from inspector.stream.messages import iso_time
 
 TIME = iso_time(10**18)
 

@@ -180,6 +180,6 @@ def test_a_review_on_a_phone_goes_into_a_label_set(slab_model, tmp_path):
                 card.get_by_role("button", name=name).click()
             expect(page.get_by_role("status")).to_have_text("Added to the label set")
     (sample,) = read_data(tmp_path / "state/labels", ["colour", "veins"])
-    assert (sample.labels, sample.shot.read(0).pixels.shape) == (("rose", "light"), (480, 640, 3))
+    assert (sample.labels, sample.stored.read(0).pixels.shape) == (("rose", "light"), (480, 640, 3))
     rows = list(csv.DictReader(inspector("export", tmp_path / "line.toml").stdout.splitlines()))
     assert [row["reason"] for row in rows if row["status"] == "action"] == ["review"]

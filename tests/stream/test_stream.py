@@ -8,9 +8,9 @@ import pytest
 import zmq
 
 from inspector import subscribe
+from inspector.contracts.messages import Counters, Event, Health
 from inspector.line.resources import free_address
 from inspector.stream import sockets
-from inspector.stream.messages import Counters, Event, Health
 from inspector.stream.publisher import Publisher
 from inspector.stream.stamper import Stamper
 from inspector.stream.subscriber import Follower

@@ -7,14 +7,14 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from inspector_drivers.frames import CameraError
-from inspector_drivers.sections import (
+from inspector_drivers.settings import (
     AnyCase,
     FilePath,
     NotNegative,
     Number,
     Positive,
     Rate,
-    Section,
+    StrictSettings,
 )
 
 SEARCH_PATH = "GENICAM_GENTL64_PATH"
@@ -22,7 +22,7 @@ NodeValue = StrictBool | StrictInt | float | str
 Pixels = Annotated[int, Field(ge=0)]
 
 
-class Strobe(Section):
+class Strobe(StrictSettings):
     line: str = "Line1"
     delay_us: NotNegative = 0
     length_us: Positive
@@ -30,7 +30,7 @@ class Strobe(Section):
     """The share of the time that the lamp may be on."""
 
 
-class GenicamSettings(Section):
+class GenicamSettings(StrictSettings):
     kind: Literal["genicam"] = "genicam"
     producer: FilePath | None = None
     device: Annotated[StrictInt, Field(ge=0)] | str = 0

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from inspector.products.base import Measurement
-from inspector.products.granular import edges, grains, particles, segment, sizes
+from inspector.products.granular import segment, sizes
+from inspector.products.granular.kernels import edges, grains, particles
 from inspector_models.arrays import Array
 
 _UNSEEN_OVERLAP = 0.2  # Found on the simulator, from 1 to 16% of the frame covered.

@@ -10,16 +10,16 @@ import cv2
 import numpy as np
 
 from inspector.errors import ImageError, UsageError
-from inspector.products import pixels, plugins
+from inspector.imaging import pixels
+from inspector.products import plugins
 from inspector.products.base import Fault, Ranges
-from inspector.products.granular import (
-    atlas,
+from inspector.products.granular import checks, segment
+from inspector.products.granular.kernels import (
     blobs,
-    faults,
     grains,
     openings,
+    packed_masks,
     particles,
-    segment,
     texture,
 )
 from inspector.products.granular.measurement import GranularMeasurement
@@ -163,16 +163,16 @@ class Granular:
         def remeasure(polarity: segment.Polarity | None) -> GranularMeasurement:
             return Granular(["grains"], polarity).measure(measurement.grey, dirt=dirt)
 
-        return faults.diagnose(measurement, usual, remeasure)
+        return checks.diagnose(measurement, usual, remeasure)
 
     def _features(
         self, found: segment.Segmentation, chosen: Array
     ) -> tuple[dict[str, Array], Array]:
         runs, first_run, boxes, areas = found.blobs
-        first_word = atlas.lay_out(boxes)
+        first_word = packed_masks.lay_out(boxes)
         if first_word[-1] > 1_000_000 + found.flat.size // 4:
             raise ImageError("too_intricate", "the frame is stripes or noise, not particles")
-        mask, owned, offsets, _ = atlas.paint(
+        mask, owned, offsets, _ = packed_masks.paint(
             runs, first_run, boxes, first_word, found.flat.shape[1]
         )
         features: dict[str, Array] = {}

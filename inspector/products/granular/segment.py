@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from inspector.errors import ImageError
-from inspector.products.granular import blobs, dirt, lighting
+from inspector.products.granular.kernels import blobs, dirt, lighting
 from inspector_models.arrays import Array
 
 Polarity = Literal["bright", "dark"]

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from inspector_models.arrays import Array
-from inspector_models.jit import brief, kernel
+from inspector_models.jit import kernel, tiny_kernel
 
 Diameter = Literal["area", "feret"]
 
@@ -89,7 +89,7 @@ def half_height_shares(greys: Array, areas: Array, chosen: Array) -> Array:
     return shares
 
 
-@brief
+@tiny_kernel
 def _add_frame(sums: Array, diameters: Array, weights: Array) -> float:
     """Add a frame's volumes and their squares by bin, then two moments of its cumulative curve."""
     own = np.zeros(sums.shape[1])

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from inspector.products.base import Measurement
-from inspector.products.slab import finding, homogeneity
+from inspector.products.slab import finding
+from inspector.products.slab.kernels import homogeneity
 from inspector_models.arrays import Array
 
 _RIM = 3  # Pixels of the reduced picture; a tile's bevel and the frame's edge are no veins.

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from inspector.parallel import side_by_side
-from inspector.products.slab import hexagons
+from inspector.products.slab.kernels import hexagons
 from inspector_models.arrays import Array
 
 CHANNELS = ("red", "green", "blue", "hue", "saturation", "value")

@@ -9,11 +9,13 @@ import cv2
 import numpy as np
 
 from inspector.errors import ImageError, UsageError
+from inspector.imaging import pixels
 from inspector.parallel import side_by_side
-from inspector.products import pixels, plugins
+from inspector.products import plugins
 from inspector.products.base import Fault, Ranges
-from inspector.products.slab import colour, faults, finding, homogeneity, morphology, veins
+from inspector.products.slab import checks, colour, finding, morphology, veins
 from inspector.products.slab.flat_field import FlatField
+from inspector.products.slab.kernels import homogeneity
 from inspector.products.slab.measurement import SlabMeasurement
 from inspector_models.arrays import Array
 from inspector_models.sensors import Sensor
@@ -169,13 +171,13 @@ class Slab:
     def diagnose(
         self, measurement: SlabMeasurement, usual: Ranges, dirt: Array | None = None
     ) -> Fault | None:
-        return faults.diagnose(measurement, usual)
+        return checks.diagnose(measurement, usual)
 
     def _find(self, image: Array, white_level: int | None) -> SlabMeasurement:
         pixels.check(image)
         channels = image.shape[2] if image.ndim == 3 else 1
         if channels == 1 and self.in_colour:
-            raise ImageError(faults.NOT_COLOUR.code, faults.NOT_COLOUR.text)
+            raise ImageError(checks.NOT_COLOUR.code, checks.NOT_COLOUR.text)
         white = white_level or self.white_level
         if channels == 1 or self.in_colour is False:
             rgb = cv2.cvtColor(pixels.to_grey(image, white), cv2.COLOR_GRAY2RGB)

@@ -7,7 +7,7 @@ nothing. The measures are of log luminance less its surroundings, so neither doe
 import cv2
 import numpy as np
 
-from inspector.products.slab import lines
+from inspector.products.slab.kernels import lines
 from inspector_models.arrays import Array
 
 NAMES = ("vein_ridges", "vein_contrast", "vein_streaks", "vein_tints", "vein_spots")

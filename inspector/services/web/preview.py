@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from inspector.products import pictures
+from inspector.imaging import pictures
 from inspector.services.web.live import Live
 from inspector_drivers.frames import Frame
 from inspector_models.arrays import Array

@@ -10,15 +10,15 @@ import numpy as np
 from inspector_models.arrays import Array
 from inspector_models.classifier import Classifier, normalise
 from inspector_models.familiarity import Region
-from inspector_models.grade import Example, Grade, scale_of, within_parent
+from inspector_models.grade import Example, Grade, class_values, within_parent
 from inspector_models.metrics import summarise
-from inspector_models.ruler import Ruler
+from inspector_models.ordinal_scale import OrdinalScale
 from inspector_models.runtime import Networks
 from inspector_models.training import doubt, fusion
 from inspector_models.training.encoding import encode_all
 from inspector_models.training.folds import assign_folds, split_lone_groups
 from inspector_models.training.methods import Fitted, Task, fit
-from inspector_models.training.scales import fit_ruler
+from inspector_models.training.scales import fit_scale
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """Like `map`, and free to work in parallel."""
@@ -80,7 +80,7 @@ def train_grade(
         "table_accuracies": {s.name: a for s, a in zip(task.sensors, lone_accuracies, strict=True)},
     }
 
-    regions, ruler = _fit_familiarity(task, classifier, folds, scale_of(classes), mapper)
+    regions, scale = _fit_familiarity(task, classifier, folds, class_values(classes), mapper)
     shown = _spread_over_classes(task.labels)
     examples = [Example(pictures[i][0], int(task.labels[i]), pictures[i][1]) for i in shown]
     example_votes = np.array([classifier.votes(classifier.encode(task.frames[i])) for i in shown])
@@ -94,15 +94,15 @@ def train_grade(
         examples,
         example_votes,
         validation,
-        ruler,
+        scale,
         specialists,
     )
     return Trained(grade, task.labels, logs)
 
 
 def _fit_familiarity(
-    task: Task, classifier: Classifier, folds: Array, scale: list[float] | None, mapper: Mapper
-) -> tuple[list[Region], Ruler | None]:
+    task: Task, classifier: Classifier, folds: Array, values: list[float] | None, mapper: Mapper
+) -> tuple[list[Region], OrdinalScale | None]:
     whole, folds = task.with_copies(), folds[[*range(len(folds)), *task.copies]]
 
     def fit_one(index: int) -> tuple[Region, Array]:
@@ -113,9 +113,9 @@ def _fit_familiarity(
         ), vectors
 
     regions, encoded = zip(*mapper(fit_one, range(len(classifier.channels))), strict=True)
-    return list(regions), fit_ruler(
-        encoded, whole.labels, folds, np.array(scale)
-    ) if scale else None
+    return list(regions), fit_scale(
+        encoded, whole.labels, folds, np.array(values)
+    ) if values else None
 
 
 def _fit_fold(task: Task, folds: Array, members: Array, fold: int) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from inspector_models.arrays import Array
-from inspector_models.ruler import Ruler, extrapolate
+from inspector_models.ordinal_scale import OrdinalScale, extrapolate
 from inspector_models.training.clustering import class_means, whitener
 
 
@@ -20,7 +20,9 @@ def _direction(vectors: Array, labels: Array, values: Array) -> Array:
     return direction
 
 
-def fit_ruler(encoded: Sequence[Array], labels: Array, folds: Array, values: Array) -> Ruler | None:
+def fit_scale(
+    encoded: Sequence[Array], labels: Array, folds: Array, values: Array
+) -> OrdinalScale | None:
     """Return None where the classes do not lie in the order of their numbers."""
 
     def fit(chosen: Array) -> Array:
@@ -42,4 +44,4 @@ def fit_ruler(encoded: Sequence[Array], labels: Array, folds: Array, values: Arr
     errors = (
         np.array([extrapolate(reading, marks, values) for reading in readings]) - values[labels]
     )
-    return Ruler(direction, marks, values, float(errors.std()))
+    return OrdinalScale(direction, marks, values, float(errors.std()))

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from inspector import Granular
-from inspector.products.granular import blobs, openings, particles, texture
+from inspector.products.granular.kernels import blobs, openings, particles, texture
 from tests.products.granular import twins
 from tests.shapes import as_bytes
 

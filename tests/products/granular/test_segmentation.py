@@ -4,8 +4,8 @@ import pytest
 from pytest import approx
 
 from inspector import Granular
-from inspector.products.granular import lighting
-from inspector.products.granular.dirt import DirtTracker
+from inspector.products.granular.kernels import lighting
+from inspector.products.granular.kernels.dirt import DirtTracker
 from inspector_simulators.mill import Mill, render
 from tests.shapes import as_bytes, disc, disc_grid
 

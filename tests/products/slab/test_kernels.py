@@ -4,7 +4,8 @@ import pytest
 from pytest import approx
 
 from inspector import Slab
-from inspector.products.slab import colour, homogeneity, lines
+from inspector.products.slab import colour
+from inspector.products.slab.kernels import homogeneity, lines
 from inspector.products.slab.morphology import morphology
 from tests.products.slab import twins
 from tests.shapes import as_bytes

@@ -3,7 +3,7 @@
 import numpy as np
 
 from inspector_models.arrays import Array
-from inspector_models.jit import brief
+from inspector_models.jit import tiny_kernel
 
 _CELL = 4  # Pixels.
 _FADING = 0.95
@@ -15,7 +15,7 @@ _MARGIN = 2
 _MOST_SPECKS = 500
 
 
-@brief
+@tiny_kernel
 def _observe(cells: Array, boxes: Array, now: int) -> Array:
     """Score the cells at each blob's centre; return which blobs have settled.
 
@@ -42,7 +42,7 @@ def _observe(cells: Array, boxes: Array, now: int) -> Array:
     return settled
 
 
-@brief
+@tiny_kernel
 def covering(boxes: Array, specks: Array) -> Array:
     """Return for each box the first speck's box that holds it, or -1."""
     found = np.full(boxes.shape[0], -1)

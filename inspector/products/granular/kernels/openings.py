@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inspector.products.simd import count_ones
+from inspector.imaging.simd import count_ones
 from inspector_models.arrays import Array
 from inspector_models.jit import inner, kernel
 
@@ -23,7 +23,7 @@ def _erode(target: Array, source: Array) -> None:
 def _spread_down(target: Array, source: Array, step: int) -> None:
     """OR each word with those `step` and twice `step` rows above it."""
     for index in range(2 * step):
-        target[index] = 0  # The atlas begins with blank words.
+        target[index] = 0  # The column begins with blank words.
     into, middle, last = target[2 * step :], source[step:], source[2 * step :]
     for index in range(into.size):
         into[index] = source[index] | middle[index] | last[index]

@@ -2,7 +2,7 @@
 
 import cv2
 
-from inspector.products import pixels
+from inspector.imaging import pixels
 from inspector_drivers import images
 from inspector_models.arrays import Array
 

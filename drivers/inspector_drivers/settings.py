@@ -1,4 +1,4 @@
-"""Building blocks for the sections of the line file."""
+"""Building blocks for the settings in the line file."""
 
 import os
 from pathlib import Path
@@ -42,7 +42,7 @@ NotNegative = Annotated[Number, Field(ge=0)]
 Rate = Annotated[Positive, Field(le=100_000)]
 
 
-class Section(BaseModel):
+class StrictSettings(BaseModel):
     """Takes its keys in any letter case, and refuses an unknown one by naming the nearest."""
 
     model_config = ConfigDict(

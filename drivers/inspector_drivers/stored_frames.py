@@ -9,7 +9,7 @@ from inspector_drivers import images, recording
 from inspector_drivers.frames import Frame
 
 
-class Shot(Protocol):
+class StoredFrame(Protocol):
     """A stored frame. Small and picklable, so that another process can do the reading."""
 
     @property
@@ -65,7 +65,7 @@ def find_sources(folder: Path) -> list[Path]:
     return list(images.find_files(folder, images.SUFFIXES | {recording.SUFFIX}))
 
 
-def list_shots(paths: Iterable[Path]) -> Iterator[Shot]:
+def list_frames(paths: Iterable[Path]) -> Iterator[StoredFrame]:
     """Yield every frame of these images, folders and recordings, in order."""
     for path in paths:
         try:
@@ -82,7 +82,7 @@ def list_shots(paths: Iterable[Path]) -> Iterator[Shot]:
                 yield from (Page(file, page) for page in range(images.count_pages(file)))
 
 
-def _recorded(path: Path) -> Iterator[Shot]:
+def _recorded(path: Path) -> Iterator[StoredFrame]:
     try:
         yield from (Recorded(path, *chunk) for chunk in recording.list_chunks(path))
     except images.UnreadableError as error:

@@ -13,13 +13,13 @@ from inspector_models.arrays import Array
 from inspector_models.jit import inner, kernel
 
 _MARGIN = 24  # Blank words at both ends, for the longest vertical reach of any kernel.
-_GAP = 2  # Blank words between strips, for the perimeter's knight moves.
+_SPACING = 2  # Blank words between strips, for the perimeter's knight moves.
 _REACH = 20  # The largest opening looks this far to each side.
 _STEP = 64 - 2 * _REACH
 _ALL = ~np.uint64(0)
 
 
-class Atlas(NamedTuple):
+class PackedMasks(NamedTuple):
     mask: Array
     """Bit i of a word is the pixel i places right of the strip's left edge."""
     owned: Array
@@ -42,11 +42,11 @@ def _bits(start: int, stop: int) -> np.uint64:
 
 @kernel
 def lay_out(boxes: Array) -> Array:
-    """Return `first_word` for these boxes; its last entry is what the atlas will cost."""
+    """Return `first_word` for these boxes; its last entry is how many words they need."""
     first_word = np.empty(boxes.shape[0] + 1, np.int64)
     first_word[0] = _MARGIN
     for blob in range(boxes.shape[0]):
-        rows = boxes[blob, 3] - boxes[blob, 1] + _GAP
+        rows = boxes[blob, 3] - boxes[blob, 1] + _SPACING
         first_word[blob + 1] = first_word[blob] + rows * _strips(boxes[blob, 2] - boxes[blob, 0])
     return first_word
 
@@ -60,7 +60,7 @@ def _paint(
     offsets = np.zeros(mask.size, np.int32)
     for blob in range(boxes.shape[0]):
         left, top, base = boxes[blob, 0], boxes[blob, 1], first_word[blob]
-        rows, strips = boxes[blob, 3] - top + _GAP, _strips(boxes[blob, 2] - left)
+        rows, strips = boxes[blob, 3] - top + _SPACING, _strips(boxes[blob, 2] - left)
         for run in range(first_run[blob], first_run[blob + 1]):
             y, start, stop = runs[run, 0], runs[run, 1] - left, runs[run, 2] - left
             if strips == 1:
@@ -77,6 +77,8 @@ def _paint(
     return mask, owned, offsets
 
 
-def paint(runs: Array, first_run: Array, boxes: Array, first_word: Array, width: int) -> Atlas:
+def paint(
+    runs: Array, first_run: Array, boxes: Array, first_word: Array, width: int
+) -> PackedMasks:
     """Draw the blobs of a frame `width` pixels wide at the places that `lay_out` chose."""
-    return Atlas(*_paint(runs, first_run, boxes, first_word, width), first_word)
+    return PackedMasks(*_paint(runs, first_run, boxes, first_word, width), first_word)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspector.products.simd import block_above, copy_block, count_ones, lowest_one, word_above
+from inspector.imaging.simd import block_above, copy_block, count_ones, lowest_one, word_above
 from inspector_models.arrays import Array
 from inspector_models.jit import inner, kernel
 

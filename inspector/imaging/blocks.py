@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from inspector.products.simd import BYTES, block_at, broadcast, intrinsic
+from inspector.imaging.simd import BYTES, block_at, broadcast, intrinsic
 
 
 class _BlockType(types.Type):  # type: ignore[misc]

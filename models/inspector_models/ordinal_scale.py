@@ -19,7 +19,7 @@ def extrapolate(x: float, xs: Array, ys: Array) -> float:
 
 
 @dataclass(frozen=True)
-class Ruler:
+class OrdinalScale:
     direction: Array
     """Weights over every sensor's encoding, end to end."""
     marks: Array

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from inspector.products.simd import count_ones
+from inspector.imaging.simd import count_ones
 from inspector_models.arrays import Array
 from inspector_models.jit import inner, kernel
 

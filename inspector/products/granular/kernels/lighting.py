@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inspector.products.simd import block_above, count_ones
+from inspector.imaging.simd import block_above, count_ones
 from inspector_models.arrays import Array
 from inspector_models.jit import inner, kernel
 

@@ -7,7 +7,7 @@ so it works in place, and moves the image back by one pitch for each unit of siz
 
 import numpy as np
 
-from inspector.products.blocks import (
+from inspector.imaging.blocks import (
     choose,
     filled,
     higher,
@@ -18,7 +18,7 @@ from inspector.products.blocks import (
     tally,
     total,
 )
-from inspector.products.simd import block_above, count_ones
+from inspector.imaging.simd import block_above, count_ones
 from inspector_models.arrays import Array
 from inspector_models.jit import inner, kernel
 

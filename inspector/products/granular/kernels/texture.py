@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from inspector.products.simd import count_ones, word_above
+from inspector.imaging.simd import count_ones, word_above
 from inspector_models.arrays import Array
 from inspector_models.jit import inner, kernel
 

@@ -1,0 +1,1 @@
+"""What other programs rely on: messages, commands, registers and codes."""

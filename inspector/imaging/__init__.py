@@ -1,0 +1,1 @@
+"""What every product needs to handle pixels."""
