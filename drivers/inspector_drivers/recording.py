@@ -9,21 +9,21 @@ import json
 import os
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, BinaryIO
 
-import mcap.writer
 import numpy as np
 import zstandard
 from foxglove_schemas_protobuf.RawImage_pb2 import RawImage
 from google.protobuf import descriptor_pb2, timestamp_pb2
-from mcap.data_stream import ReadDataStream
+from mcap import records
+from mcap.data_stream import ReadDataStream, RecordBuilder
 from mcap.opcode import Opcode
-from mcap.records import Chunk, Metadata
+from mcap.writer import MCAP0_MAGIC
+from numpy.typing import NDArray
 
 from inspector_drivers.frames import MAX_PIXELS, Frame
 from inspector_drivers.images import UnreadableError
@@ -31,7 +31,14 @@ from inspector_drivers.images import UnreadableError
 SUFFIX = ".mcap"
 FORMAT_VERSION = 1
 _METADATA = "inline-inspector"
-_TRIGGER, _IMAGE, _DECISION, _SUMMARY = range(1, 5)  # Channels, in the order of registering.
+_ZSTD_LEVEL = 1  # Packs noisy frames as well as the default, 3, and much faster.
+
+# The channels' ids, by which stored recordings are read.
+_TRIGGER = 1
+_IMAGE = 2
+_DECISION = 3
+_SUMMARY = 4
+
 _ENCODINGS = {
     "mono8": ("u1", 1),
     "mono16": ("<u2", 1),
@@ -49,11 +56,10 @@ _TRIGGER_FIELDS = (
     "problem",
     "skipped",
 )
-_RECORD, _MESSAGE = struct.Struct("<BQ"), struct.Struct("<HIQQ")
-_MAX_CHUNK, _MAX_METADATA = 8 * MAX_PIXELS + (1 << 24), 1 << 22
-
-# The writer has no setting for this. Level 1 packs noisy frames as well as 3, three times as fast.
-mcap.writer.zstandard = SimpleNamespace(compress=partial(zstandard.compress, level=1))  # type: ignore[attr-defined, assignment]
+_RECORD_HEAD = struct.Struct("<BQ")
+_MESSAGE_HEAD = struct.Struct("<HIQQ")
+_MAX_CHUNK = 8 * MAX_PIXELS + (1 << 24)
+_MAX_METADATA = 1 << 22
 
 
 def trigger_of(frame: Frame) -> dict[str, Any]:
@@ -61,49 +67,142 @@ def trigger_of(frame: Frame) -> dict[str, Any]:
     return {name: getattr(frame, name) for name in _TRIGGER_FIELDS} | {"recorded": frame.recorded}
 
 
+def _serialise(contents: Iterable[records.McapRecord]) -> bytes:
+    builder = RecordBuilder()
+    for record in contents:
+        record.write(builder)
+    return bytes(builder.end())  # type: ignore[no-untyped-call]
+
+
+class _ChunkWriter:
+    """Lays mcap's records out as an indexed file, since its own Writer cannot set zstd's level."""
+
+    def __init__(
+        self,
+        file: BinaryIO,
+        metadata: records.Metadata,
+        schemas: Sequence[records.Schema],
+        channels: Sequence[records.Channel],
+    ) -> None:
+        self._file = file
+        self._schemas = schemas
+        self._channels = channels
+        self._compressor = zstandard.ZstdCompressor(_ZSTD_LEVEL)
+        self._chunks: list[records.ChunkIndex] = []
+        self._message_counts: Counter[int] = Counter()
+        file.write(MCAP0_MAGIC)
+        self._append(records.Header(profile="", library="inline-inspector"))
+        self._metadata = records.MetadataIndex(*self._append(metadata), metadata.name)
+        self._append(*schemas, *channels)
+
+    def _append(self, *contents: records.McapRecord) -> tuple[int, int]:
+        """Return the offset and the length of what was written."""
+        offset = self._file.tell()
+        return offset, self._file.write(_serialise(contents))
+
+    def add_chunk(self, messages: Mapping[int, bytes], time_ns: int, sequence: int) -> None:
+        """Write one message for each of these channels, and the indexes that follow a chunk."""
+        builder = RecordBuilder()
+        indexes = []
+        for channel, data in messages.items():
+            indexes.append(records.MessageIndex(channel, [(time_ns, builder.count)]))
+            records.Message(channel, time_ns, data, time_ns, sequence).write(builder)
+        content = builder.end()  # type: ignore[no-untyped-call]
+        chunk = records.Chunk(
+            compression="zstd",
+            data=self._compressor.compress(content),
+            message_start_time=time_ns,
+            message_end_time=time_ns,
+            uncompressed_crc=zlib.crc32(content),
+            uncompressed_size=len(content),
+        )
+        offset, length = self._append(chunk)
+        index_offsets = {index.channel_id: self._append(index)[0] for index in indexes}
+        self._chunks.append(
+            records.ChunkIndex(
+                chunk_start_offset=offset,
+                chunk_length=length,
+                compression=chunk.compression,
+                compressed_size=len(chunk.data),
+                uncompressed_size=chunk.uncompressed_size,
+                message_start_time=time_ns,
+                message_end_time=time_ns,
+                message_index_offsets=index_offsets,
+                message_index_length=self._file.tell() - offset - length,
+            )
+        )
+        self._message_counts.update(messages.keys())
+
+    def finish(self) -> None:
+        """Write the summary, by which other readers seek."""
+        self._append(records.DataEnd(data_section_crc=0))
+        times = [chunk.message_start_time for chunk in self._chunks]
+        statistics = records.Statistics(
+            attachment_count=0,
+            channel_count=len(self._channels),
+            channel_message_counts=self._message_counts,
+            chunk_count=len(self._chunks),
+            message_count=self._message_counts.total(),
+            message_start_time=min(times, default=0),
+            message_end_time=max(times, default=0),
+            metadata_count=1,
+            schema_count=len(self._schemas),
+        )
+        footer = records.Footer(self._file.tell(), summary_offset_start=0, summary_crc=0)
+        summary = _serialise(
+            [*self._schemas, *self._channels, statistics, *self._chunks, self._metadata, footer]
+        )
+        checked = summary[:-4]  # All but the footer's last field, which is the checksum.
+        self._file.write(checked + struct.pack("<I", zlib.crc32(checked)) + MCAP0_MAGIC)
+
+
+def _schemas_and_channels() -> tuple[list[records.Schema], list[records.Channel]]:
+    files = descriptor_pb2.FileDescriptorSet()
+    for descriptor in (timestamp_pb2.DESCRIPTOR, RawImage.DESCRIPTOR.file):
+        descriptor.CopyToProto(files.file.add())
+    image = records.Schema(1, files.SerializeToString(), "protobuf", "foxglove.RawImage")
+    plain = records.Schema(2, b'{"type": "object"}', "jsonschema", "object")
+    channels = [
+        records.Channel(_TRIGGER, "/trigger", "json", {}, plain.id),
+        records.Channel(_IMAGE, "/image", "protobuf", {}, image.id),
+        records.Channel(_DECISION, "/decision", "json", {}, plain.id),
+        records.Channel(_SUMMARY, "/summary", "json", {}, plain.id),
+    ]
+    return [image, plain], channels
+
+
 class Recorder:
     """Writes one new file. After an OSError, `abandon` it: writing on would corrupt its middle."""
 
     def __init__(self, path: Path, about: Mapping[str, Any]) -> None:
-        self.path, self._file = path, path.open("xb")
-        self._writer = writer = mcap.writer.Writer(self._file, chunk_size=_MAX_CHUNK)
-        writer.start()
         described = {"format_version": FORMAT_VERSION, **about}
-        writer.add_metadata(_METADATA, {key: json.dumps(value) for key, value in described.items()})
-        files = descriptor_pb2.FileDescriptorSet()
-        for each in (timestamp_pb2.DESCRIPTOR, RawImage.DESCRIPTOR.file):
-            each.CopyToProto(files.file.add())
-        image = writer.register_schema("foxglove.RawImage", "protobuf", files.SerializeToString())
-        plain = writer.register_schema("object", "jsonschema", b'{"type": "object"}')
-        for topic in ("/trigger", "/image", "/decision", "/summary"):
-            writer.register_channel(
-                topic, *(("protobuf", image) if topic == "/image" else ("json", plain))
-            )
+        metadata = records.Metadata(
+            _METADATA, {key: json.dumps(value) for key, value in described.items()}
+        )
+        self.path = path
+        self._file = path.open("xb")
+        self._writer = _ChunkWriter(self._file, metadata, *_schemas_and_channels())
 
     @property
     def size(self) -> int:
         return self._file.tell()
 
     def write(self, frame: Frame, decision: bytes = b"", summary: bytes = b"") -> None:
-        messages = {
-            _TRIGGER: json.dumps(trigger_of(frame)).encode(),
-            _DECISION: decision,
-            _SUMMARY: summary,
-        }
+        messages = {_TRIGGER: json.dumps(trigger_of(frame)).encode()}
+        if decision:
+            messages[_DECISION] = decision
+        if summary:
+            messages[_SUMMARY] = summary
         if frame.pixels is not None:
             messages[_IMAGE] = _image_message(frame)
-        for channel, data in messages.items():
-            if data:
-                self._writer.add_message(
-                    channel, frame.captured_ns, data, frame.captured_ns, frame.number % 2**32
-                )
-        self._writer.flush()  # type: ignore[no-untyped-call]
+        self._writer.add_chunk(messages, frame.captured_ns, frame.number % 2**32)
+        self._file.flush()
 
     def sync(self) -> None:
         os.fdatasync(self._file.fileno())
 
     def close(self) -> None:
-        self._writer.finish()  # type: ignore[no-untyped-call]
+        self._writer.finish()
         self._file.flush()
         self.sync()
         self._file.close()
@@ -145,27 +244,27 @@ def _reading(path: Path) -> Iterator[BinaryIO]:
 
 def _records(file: BinaryIO) -> Iterator[tuple[int, int]]:
     """Yield each whole record's opcode and length, with the file at the start of its content."""
-    if file.read(8) != mcap.writer.MCAP0_MAGIC:
+    if file.read(8) != MCAP0_MAGIC:
         raise UnreadableError("it is not a recording")
     size = os.fstat(file.fileno()).st_size
-    while len(head := file.read(_RECORD.size)) == _RECORD.size:
-        opcode, length = _RECORD.unpack(head)
+    while len(head := file.read(_RECORD_HEAD.size)) == _RECORD_HEAD.size:
+        opcode, length = _RECORD_HEAD.unpack(head)
         end = file.tell() + length
         if opcode == Opcode.DATA_END or not any(head):  # A power cut can leave zeros.
             return
         if end > size or not Opcode.HEADER <= opcode <= Opcode.DATA_END:
             file.seek(-8, os.SEEK_END)
-            if end > size and file.read() != mcap.writer.MCAP0_MAGIC:
+            if end > size and file.read() != MCAP0_MAGIC:
                 return  # It was being written.
             raise UnreadableError(f"the recording is damaged at byte {end - length}")
         yield opcode, length
         file.seek(end)
 
 
-def _about(file: BinaryIO, records: Iterator[tuple[int, int]]) -> dict[str, Any]:
-    for opcode, length in records:
+def _about(file: BinaryIO, heads: Iterator[tuple[int, int]]) -> dict[str, Any]:
+    for opcode, length in heads:
         if opcode == Opcode.METADATA and length < _MAX_METADATA:
-            metadata = Metadata.read(ReadDataStream(io.BytesIO(file.read(length))))
+            metadata = records.Metadata.read(ReadDataStream(io.BytesIO(file.read(length))))
             if metadata.name == _METADATA:
                 about = {key: json.loads(value) for key, value in metadata.metadata.items()}
                 if about["format_version"] > FORMAT_VERSION:
@@ -187,18 +286,18 @@ def read_about(path: Path) -> dict[str, Any]:
 def list_chunks(path: Path) -> Iterator[tuple[int, int]]:
     """Yield the offset and the time of each trigger, reading only the records' heads."""
     with _reading(path) as file:
-        records = _records(file)
-        _about(file, records)
-        for opcode, _ in records:
+        heads = _records(file)
+        _about(file, heads)
+        for opcode, _ in heads:
             if opcode == Opcode.CHUNK:
-                yield file.tell() - _RECORD.size, int.from_bytes(file.read(8), "little")
+                yield file.tell() - _RECORD_HEAD.size, int.from_bytes(file.read(8), "little")
 
 
 def _messages(file: BinaryIO) -> dict[int, memoryview]:
-    _, length = _RECORD.unpack(file.read(_RECORD.size))
+    _, length = _RECORD_HEAD.unpack(file.read(_RECORD_HEAD.size))
     if length > _MAX_CHUNK:
         raise ValueError("a frame is past the limit of size")
-    chunk = Chunk.read(ReadDataStream(io.BytesIO(file.read(length))))
+    chunk = records.Chunk.read(ReadDataStream(io.BytesIO(file.read(length))))
     if not 0 <= zstandard.frame_content_size(chunk.data) == chunk.uncompressed_size <= _MAX_CHUNK:
         raise ValueError("a frame's size is wrong")
     content = memoryview(zstandard.decompress(chunk.data))
@@ -206,27 +305,31 @@ def _messages(file: BinaryIO) -> dict[int, memoryview]:
         raise ValueError("a frame does not match its checksum")
     messages = {}
     while content:
-        opcode, length = _RECORD.unpack_from(content)
-        record, content = content[_RECORD.size :][:length], content[_RECORD.size + length :]
+        opcode, length = _RECORD_HEAD.unpack_from(content)
+        record = content[_RECORD_HEAD.size :][:length]
+        content = content[_RECORD_HEAD.size + length :]
         if opcode == Opcode.MESSAGE:
-            messages[_MESSAGE.unpack_from(record)[0]] = record[_MESSAGE.size :]
+            messages[_MESSAGE_HEAD.unpack_from(record)[0]] = record[_MESSAGE_HEAD.size :]
     return messages
+
+
+def _pixels(message: memoryview) -> NDArray[Any]:
+    image = RawImage.FromString(message)
+    dtype, channels = _ENCODINGS[image.encoding]
+    pixels = np.frombuffer(bytearray(image.data), dtype)
+    if channels == 1:
+        return pixels.reshape(image.height, image.width)
+    return pixels.reshape(image.height, image.width, channels)
 
 
 def read_frame(path: Path, offset: int, source: str) -> Frame:
     """Return the frame at an offset. Its `recorded` holds the line's notes and its `decision`."""
     with _reading(path) as file:
         file.seek(offset)
-        messages, pixels = _messages(file), None
-        if _IMAGE in messages:
-            image = RawImage.FromString(messages[_IMAGE])
-            kind, channels = _ENCODINGS[image.encoding]
-            shape = (image.height, image.width, channels)[: 2 + (channels > 1)]
-            pixels = np.frombuffer(bytearray(image.data), kind).reshape(shape)
+        messages = _messages(file)
+        pixels = _pixels(messages[_IMAGE]) if _IMAGE in messages else None
         trigger = json.loads(bytes(messages[_TRIGGER]))
-        noted = (trigger["recorded"] or {}) | {
-            "decision": json.loads(bytes(messages.get(_DECISION, b"null")))
-        }
-        return Frame(
-            source=source, pixels=pixels, recorded=noted, **{k: trigger[k] for k in _TRIGGER_FIELDS}
-        )
+        decision = json.loads(bytes(messages.get(_DECISION, b"null")))
+        recorded = (trigger["recorded"] or {}) | {"decision": decision}
+        fields = {name: trigger[name] for name in _TRIGGER_FIELDS}
+        return Frame(source=source, pixels=pixels, recorded=recorded, **fields)

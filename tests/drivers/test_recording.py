@@ -1,9 +1,16 @@
+import io
 import json
+import struct
+import zlib
 
 import numpy as np
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from mcap.reader import make_reader
+from mcap import records
+from mcap.opcode import Opcode
+from mcap.reader import NonSeekingReader, make_reader
+from mcap.stream_reader import StreamReader
+from mcap.writer import Writer
 
 from inspector_drivers import recording
 from inspector_drivers.frames import Frame
@@ -74,6 +81,49 @@ def test_another_reader_decodes_it_from_its_own_schema(path):
         13,
         PIXELS[0].tobytes(),
     )
+
+
+def test_another_reader_finds_the_same_messages_with_and_without_the_index(path):
+    content = path.read_bytes()
+    indexed = make_reader(io.BytesIO(content), validate_crcs=True)
+    streamed = NonSeekingReader(io.BytesIO(content), validate_crcs=True)
+    assert list(indexed.iter_messages()) == list(streamed.iter_messages())
+    assert [each.name for each in indexed.iter_metadata()] == ["inline-inspector"]
+    summary_start, _, checksum = struct.unpack("<QQI", content[-28:-8])
+    assert checksum == zlib.crc32(content[summary_start:-12])
+
+
+def test_the_indexes_are_those_of_the_librarys_writer(path):
+    def message_indexes(content):
+        found = StreamReader(io.BytesIO(content)).records
+        return [record for record in found if isinstance(record, records.MessageIndex)]
+
+    ours = path.read_bytes()
+    summary = make_reader(io.BytesIO(ours)).get_summary()
+    twin = io.BytesIO()
+    writer = Writer(twin)
+    writer.start()
+    for schema in summary.schemas.values():
+        writer.register_schema(schema.name, schema.encoding, schema.data)
+    for channel in summary.channels.values():
+        writer.register_channel(channel.topic, channel.message_encoding, channel.schema_id)
+    writer.add_metadata("", {})
+    for record in StreamReader(io.BytesIO(ours)).records:
+        if isinstance(record, records.Message):
+            if record.channel_id == 1:
+                writer.flush()
+            writer.add_message(**vars(record))
+    writer.finish()
+    theirs = twin.getvalue()
+    assert summary.statistics == make_reader(io.BytesIO(theirs)).get_summary().statistics
+    # The library also puts the schemas in its first chunk, which shifts that one's three messages.
+    assert message_indexes(ours)[3:] == message_indexes(theirs)[3:]
+    for chunk in summary.chunk_indexes:
+        end = chunk.chunk_start_offset + chunk.chunk_length
+        assert min(chunk.message_index_offsets.values()) == end
+        assert chunk.message_index_length == 31 * len(chunk.message_index_offsets)
+        for channel, offset in chunk.message_index_offsets.items():
+            assert struct.unpack_from("<BQH", ours, offset) == (Opcode.MESSAGE_INDEX, 22, channel)
 
 
 def test_a_file_cut_anywhere_reads_up_to_its_last_whole_frame(path):
