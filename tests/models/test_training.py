@@ -89,6 +89,37 @@ def test_folds_keep_groups_whole_and_every_class_in_training(seed):
     assert all(set(labels[found != fold]) == {0, 1, 2} for fold in found)
 
 
+@pytest.mark.parametrize(
+    ("labels", "groups", "count"),
+    [
+        ([0, 0, 0, 1, 1, 1], [0, 1, 2, 3, 4, 5], 3),
+        ([0, 0, 0, 1, 1, 1], [7, 7, 9, 7, 9, 9], 2),
+        ([0, 0, 1, 1], [4, 4, 4, 4], 1),
+        ([0, 1], [0, 1], 1),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_small_sets_get_fewer_folds_and_none_is_empty(labels, groups, count):
+    found = folds.assign_folds(np.array(labels), np.array(groups), 2**32 - 1)
+    assert set(found) == set(range(count))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_groups_that_mix_classes_leave_every_class_in_training(seed):
+    counts = np.array([[1, 0, 0, 0], [2, 2, 2, 1], [0, 1, 0, 0], [0, 0, 1, 2]])
+    groups, labels = np.indices(counts.shape).reshape(2, -1).repeat(counts.ravel(), axis=1)
+    found = folds.assign_folds(labels, groups, seed)
+    assert all(len(set(found[groups == group])) == 1 for group in groups)
+    assert all(set(labels[found != fold]) == {0, 1, 2, 3} for fold in found)
+
+
+def test_the_seed_shuffles_the_folds_and_each_has_its_share_of_every_class():
+    labels = np.repeat([0, 1], [40, 10])
+    first, again, other = (folds.assign_folds(labels, np.arange(50), seed) for seed in (0, 0, 1))
+    assert first.tolist() == again.tolist() != other.tolist()
+    assert all(np.bincount(labels[first == fold]).tolist() == [8, 2] for fold in range(5))
+
+
 def test_a_lone_group_is_cut_into_contiguous_blocks():
     groups, lone = folds.split_lone_groups(np.repeat([0, 1], 10), np.r_[[0] * 10, [1] * 5, [2] * 5])
     assert lone == [0]

@@ -1,6 +1,10 @@
 """Split a training set so that no group lies on both sides."""
 
+import warnings
+from itertools import product
+
 import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold
 
 from inspector_models.arrays import Array
 
@@ -21,16 +25,32 @@ def split_lone_groups(labels: Array, groups: Array) -> tuple[Array, list[int]]:
 
 def assign_folds(labels: Array, groups: Array, seed: int) -> Array:
     """Return each sample's fold. Groups stay whole, and each class spreads as evenly as it can."""
-    groups = np.unique(groups, return_inverse=True)[1]
-    counts = np.zeros((groups.max() + 1, labels.max() + 1))
-    np.add.at(counts, (groups, labels), 1)
-    shares = counts / np.maximum(counts.sum(axis=0), 1)
-    order = np.random.default_rng(seed).permutation(len(counts))
-    filled = np.zeros((min(FOLDS, len(counts)), counts.shape[1]))
-    fold_of_group = np.empty(len(counts), int)
-    for group in order[np.argsort(-shares[order].sum(axis=1).round(1), kind="stable")]:
-        fold = np.argmin(filled @ shares[group] + 1e-9 * filled.sum(axis=1))
-        filled[fold] += shares[group]
-        fold_of_group[group] = fold
-    folds: Array = np.unique(fold_of_group[groups], return_inverse=True)[1]
+    folds = np.zeros(len(labels), int)
+    # The splitter refuses more folds than there are groups, or samples of the largest class.
+    count = min(FOLDS, np.unique(groups).size, int(np.bincount(labels).max()))
+    if count < 2:
+        return folds
+    splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of small classes.
+        for fold, (_, held) in enumerate(splitter.split(labels, labels, groups)):
+            folds[held] = fold
+    # Where groups mix classes, the splitter now and then shuts a class in one fold.
+    for label in sorted(_spread_classes(labels, groups) - _spread_classes(labels, folds)):
+        folds = _spread_class(label, labels, groups, folds, count)
+    without_empty: Array = np.unique(folds, return_inverse=True)[1]
+    return without_empty
+
+
+def _spread_classes(labels: Array, parts: Array) -> set[int]:
+    """Return the classes that lie in more than one part."""
+    return {int(label) for label in np.unique(labels) if np.unique(parts[labels == label]).size > 1}
+
+
+def _spread_class(label: int, labels: Array, groups: Array, folds: Array, count: int) -> Array:
+    """Move one of a class's groups to another fold, if that shuts no other class in."""
+    wanted = _spread_classes(labels, folds) | {label}
+    for group, fold in product(np.unique(groups[labels == label]), range(count)):
+        moved = np.where(groups == group, fold, folds)
+        if _spread_classes(labels, moved) >= wanted:
+            return moved
     return folds
