@@ -1,15 +1,18 @@
 """Spread independent work over the machine's cores, in order and in bounded memory."""
 
+import math
 import multiprocessing
 import os
 import signal
 import sys
 import time
-from collections import deque
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Any, TypeVar
+
+from streamable import stream
 
 from inspector_drivers.processes import die_with_parent
 
@@ -17,8 +20,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _BATCH_S = 0.03  # Long enough to hide the cost of passing a batch to a worker.
+_LARGEST_BATCH = 32
 _LARGE_IMAGE = 2_000_000
+
 _work: Callable[[Any], Any]
+"""Set only in a worker. A closure cannot be pickled with each task, so it arrives by the fork."""
 
 
 def _cores() -> int:
@@ -35,48 +41,45 @@ def side_by_side(
         return list(pool.map(work, items))
 
 
-def _start_worker(work: Callable[[Any], Any]) -> None:
+def _start_worker(work: Callable[[Any], Any], parent: int) -> None:
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    die_with_parent()
+    die_with_parent(parent)
 
 
 def _work_on(batch: list[Any]) -> list[Any]:
-    return [_work(item) for item in batch]
+    try:
+        return [_work(item) for item in batch]
+    except Exception as error:
+        error.add_note(traceback.format_exc())  # The traceback itself does not survive pickling.
+        raise
 
 
 def in_processes(
     work: Callable[[Item], Result], items: Iterable[Item], batch: int = 1
 ) -> Iterator[Result]:
     """Map over forked workers, which inherit `work` and whatever it has loaded or compiled."""
-    cores = _cores()
     items = iter(items)
-    batches = iter(lambda: list(islice(items, batch)), [])
-    first = list(islice(batches, cores))
-    if len(first) < 2:
-        yield from map(work, chain(*first, items))
+    first = list(islice(items, _cores() * batch))
+    workers = math.ceil(len(first) / batch)
+    items = chain(first, items)
+    if workers < 2:
+        yield from map(work, items)
         return
-    context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(len(first), context, _start_worker, (work,))
-    pending: deque[Future[list[Result]]] = deque()
-    try:
-        for each in chain(first, batches):
-            pending.append(pool.submit(_work_on, each))
-            if len(pending) > 3 * cores:
-                yield from pending.popleft().result()
-        while pending:
-            yield from pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    fork = multiprocessing.get_context("fork")
+    with ProcessPoolExecutor(workers, fork, _start_worker, (work, os.getpid())) as pool:
+        # Unlike the pool's own map, this takes only about one batch ahead for each worker.
+        yield from stream(items).group(batch).map(_work_on, concurrency=pool).flatten()
 
 
 def over_frames(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Map over frames. The first loads the kernels here, once; the second sizes the batch."""
-    items, seconds = iter(items), _BATCH_S
+    items = iter(items)
+    seconds = _BATCH_S
     for item in islice(items, 2):
         start = time.perf_counter()
         result = work(item)
         seconds = time.perf_counter() - start
         yield result
-    yield from in_processes(work, items, min(1 + int(_BATCH_S / seconds), 32))
+    yield from in_processes(work, items, min(1 + int(_BATCH_S / seconds), _LARGEST_BATCH))
