@@ -8,7 +8,9 @@ import numpy as np
 from inspector_models.arrays import Array
 from inspector_models.jit import inner, kernel
 
-_SWEEPS, _REHEATS, _REHEAT_SWEEPS = 200, 60, 12
+_SWEEPS = 200
+_REHEATS = 60
+_REHEAT_SWEEPS = 12
 _MOST_STEPS = 4e9
 
 
@@ -58,12 +60,10 @@ def _sweep(points: Array, labels: Array, clusters: int, temperatures: Array, see
                 if rise < least:
                     new, least = cluster, rise
             if new != old:
-                labels[index], counts[old], counts[new], moved = (
-                    new,
-                    counts[old] - 1,
-                    counts[new] + 1,
-                    True,
-                )
+                labels[index] = new
+                counts[old] -= 1
+                counts[new] += 1
+                moved = True
                 for axis in range(point.size):
                     totals[old, axis] -= point[axis]
                     totals[new, axis] += point[axis]
@@ -77,12 +77,13 @@ def anneal(points: Array, clusters: int, seed: int) -> Array:
     One slow cooling is followed by short reheats, each of which first moves a whole cluster, as
     single points cannot.
     """
-    rng, count = np.random.default_rng(seed), len(points)
+    rng = np.random.default_rng(seed)
+    count = len(points)
     left, spreads, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
-    points, hot = np.ascontiguousarray(left * spreads), 2 * spreads[0] ** 2 / count + 1e-12
-    effort = min(
-        _MOST_STEPS / (points.size * clusters * (_SWEEPS + 2 * _REHEATS * _REHEAT_SWEEPS)), 1
-    )
+    points = np.ascontiguousarray(left * spreads)
+    hot = 2 * spreads[0] ** 2 / count + 1e-12
+    steps = points.size * clusters * (_SWEEPS + 2 * _REHEATS * _REHEAT_SWEEPS)
+    effort = min(_MOST_STEPS / steps, 1)
     best = rng.permutation(count) % clusters
     cooling = np.geomspace(hot, hot * 1e-3, max(int(_SWEEPS * effort), 30))
     _sweep(points, best, clusters, cooling, seed)
@@ -93,15 +94,11 @@ def anneal(points: Array, clusters: int, seed: int) -> Array:
         means[rng.integers(clusters)] = points[rng.choice(count, p=away / away.sum())]
         trial = np.argmin(np.sum(means**2, axis=1) - 2 * points @ means.T, axis=1)
         warm = rng.uniform(0.01, 0.5) * min(least / count, hot) + 1e-12
-        _sweep(
-            points,
-            trial,
-            clusters,
-            np.geomspace(warm, warm / 30, _REHEAT_SWEEPS),
-            int(rng.integers(2**31)),
-        )
+        cooling = np.geomspace(warm, warm / 30, _REHEAT_SWEEPS)
+        _sweep(points, trial, clusters, cooling, int(rng.integers(2**31)))
         if np.unique(trial).size == clusters and (found := cost(points, trial)) < least:
-            best, least = trial, found
+            best = trial
+            least = found
     ranks: Array = np.argsort(np.argsort(-np.bincount(best), kind="stable"))[best]
     return ranks
 
@@ -125,8 +122,12 @@ def distances(points: Array, labels: Array) -> Distances:
     sizes = np.array([len(each) for each in clusters])
     within = 2 * scatters * sizes / np.maximum(sizes - 1, 1)
     first, second = np.triu_indices(len(clusters), 1)
-    between = (
-        np.sum((means[first] - means[second]) ** 2, axis=1) + scatters[first] + scatters[second]
+    apart = np.sum((means[first] - means[second]) ** 2, axis=1)
+    between = apart + scatters[first] + scatters[second]
+    return Distances(
+        intraset_mean=float(within.mean()),
+        intraset_largest=float(within.max()),
+        interset_mean=float(between.mean()),
+        interset_smallest=float(between.min()),
+        combined=float(within.mean() / max(between.mean(), 1e-300)),
     )
-    figures = (within.mean(), within.max(), between.mean(), between.min())
-    return Distances(*map(float, figures), float(within.mean() / max(between.mean(), 1e-300)))  # type: ignore[call-arg]

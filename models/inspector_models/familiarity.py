@@ -27,7 +27,9 @@ def _distance(vector: Array, whitener: Array, means: Array, between: bool, beyon
         if total < square:
             nearest, square = label, total
     distance = math.sqrt(square)
-    for other in range(means.shape[0] if between else 0):
+    if not between:
+        return distance
+    for other in range(means.shape[0]):
         along = length = 0.0
         for axis in range(point.size):
             step = means[other, axis] - means[nearest, axis]
@@ -55,14 +57,12 @@ def _strangeness(
     ratios, at = np.empty(len(limits)), 0
     for sensor in range(ratios.size):
         first, second, end = starts[2 * sensor : 2 * sensor + 3]
-        size, (limit, lasting) = (end - second) // classes, limits[sensor]
-        whitener, means = (
-            numbers[first:second].reshape(size, size),
-            numbers[second:end].reshape(classes, size),
-        )
-        distance = _distance(
-            vector[at : at + size], whitener, means, beyond > 0 or frames > 1, beyond
-        )
+        size = (end - second) // classes
+        limit, lasting = limits[sensor]
+        whitener = numbers[first:second].reshape(size, size)
+        means = numbers[second:end].reshape(classes, size)
+        between = beyond > 0 or frames > 1
+        distance = _distance(vector[at : at + size], whitener, means, between, beyond)
         ratios[sensor] = distance / (limit * math.sqrt(lasting + (1 - lasting) / frames))
         at += size
     return ratios
@@ -93,7 +93,8 @@ class Regions:
     def __init__(self, regions: Sequence[Region], ordered: bool) -> None:
         self._packed = packed([array for each in regions for array in (each.whitener, each.means)])
         self._limits = np.array([(each.limit, each.lasting) for each in regions])
-        self._classes, self._ordered = len(regions[0].means), ordered
+        self._classes = len(regions[0].means)
+        self._ordered = ordered
 
     def strangeness(self, vector: Array, frames: float) -> Array:
         """Return each sensor's distance over its limit, for the mean vector of so many frames.

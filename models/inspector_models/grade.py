@@ -21,9 +21,9 @@ def class_values(classes: Sequence[str]) -> list[float] | None:
         numbers = [float(name.replace(",", ".")) for name in classes]
     except ValueError:
         return None
-    return (
-        numbers if all(map(math.isfinite, numbers)) and len(set(numbers)) == len(numbers) else None
-    )
+    if all(map(math.isfinite, numbers)) and len(set(numbers)) == len(numbers):
+        return numbers
+    return None
 
 
 def within_parent(general: Array, special: Mapping[int, Array], parent: Array) -> Array:
@@ -91,9 +91,13 @@ class Grade:
         votes = self.classifier.votes(vector)
         logs = self.classifier.fuse(votes)
         if self.specialists and parent is not None:
-            special = {k: c.fuse(c.votes(c.encode(features))) for k, c in self.specialists.items()}
+            special = {
+                label: specialist.fuse(specialist.votes(specialist.encode(features)))
+                for label, specialist in self.specialists.items()
+            }
             logs = within_parent(logs, special, parent)
-        logs = normalise(logs * frames) if frames < 1 else logs
+        if frames < 1:
+            logs = normalise(logs * frames)
         return Evidence(logs, votes, vector, frames)
 
     def strange_sensors(self, evidence: Evidence) -> list[str]:

@@ -22,8 +22,10 @@ def summarise(probabilities: Array, labels: Array, ok: Array) -> dict[str, Any]:
 
     A row of zeros is a frame that could not be graded; it counts as wrong.
     """
-    classes, graded = probabilities.shape[1], probabilities.any(axis=1)
-    chosen, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    classes = probabilities.shape[1]
+    graded = probabilities.any(axis=1)
+    chosen = probabilities.argmax(axis=1)
+    confidence = probabilities.max(axis=1)
     right = graded & (chosen == labels)
     confusion = np.zeros((classes, classes), int)
     np.add.at(confusion, (labels[graded], chosen[graded]), 1)

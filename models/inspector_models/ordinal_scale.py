@@ -8,7 +8,8 @@ import numpy as np
 from inspector_models.arrays import Array
 from inspector_models.shapes import require
 
-_STEPS_BEYOND, _SIGMAS_BEYOND = 1.4, 2.0
+_STEPS_BEYOND = 1.4
+_SIGMAS_BEYOND = 2.0
 
 
 def extrapolate(x: float, xs: Array, ys: Array) -> float:
@@ -44,8 +45,6 @@ class OrdinalScale:
         """Say whether a reading is within a step or so of the outermost classes."""
         low, second, last_but_one, high = self.values[[0, 1, -2, -1]].tolist()
         noise = _SIGMAS_BEYOND * self.scatter / math.sqrt(frames)
-        least, most = (
-            low - _STEPS_BEYOND * (second - low),
-            high + _STEPS_BEYOND * (high - last_but_one),
-        )
+        least = low - _STEPS_BEYOND * (second - low)
+        most = high + _STEPS_BEYOND * (high - last_but_one)
         return bool(least - noise <= reading <= most + noise)

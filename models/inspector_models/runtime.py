@@ -12,7 +12,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime  # noqa: TID251
 
-INPUT, OUTPUT = "votes", "score"
+INPUT = "votes"
+OUTPUT = "score"
 _EXTERNAL_DATA = b"\x0a\x08location"  # How protobuf spells that key of a tensor.
 
 

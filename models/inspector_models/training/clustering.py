@@ -11,7 +11,8 @@ from inspector_models.tables import Table
 
 _MOST_CLUSTERED = 600  # Ward's method is quadratic; the other samples join the nearest cluster.
 _MOST_CLUSTERS = 64
-_PAPER_VARIANCE_KEPT, _PAPER_CUT = 0.9, 0.10
+_PAPER_VARIANCE_KEPT = 0.9
+_PAPER_CUT = 0.10
 _CUT = 0.03
 _PRIOR_SAMPLES = 30.0
 _SOFTNESS = 3.0  # In cluster radii.
@@ -97,13 +98,15 @@ def supervised_table(vectors: Array, labels: Array, classes: int) -> Table:
     residuals = vectors - means[labels]
     whiten = whitener(residuals, 1e-3 * vectors.var(axis=0).mean() + 1e-12)
     _, spreads, directions = np.linalg.svd((means - centre) @ whiten, full_matrices=False)
-    directions, spreads = directions[: classes - 1], spreads[: classes - 1]
+    directions = directions[: classes - 1]
+    spreads = spreads[: classes - 1]
     # Class means that are only noise spread this far apart; such directions are turned down.
     sizes = np.bincount(labels, minlength=classes)
     chance = np.sum((residuals @ whiten) ** 2) / len(labels) * np.mean(1 / np.maximum(sizes, 1))
     trust = np.clip(1 - chance / np.maximum(spreads**2, 1e-12), 0.02, 1)
     axes = np.ascontiguousarray((directions * trust[:, None]) @ whiten.T)
-    points, targets = (vectors - centre) @ axes.T, (means - centre) @ axes.T
+    points = (vectors - centre) @ axes.T
+    targets = (means - centre) @ axes.T
     centroids, counts, radius = _cluster(points, labels, classes, _CUT, as_published=False)
     # Rows are smoothed towards what Gaussian classes would give at the centroid.
     distances = cdist(centroids / np.sqrt(trust), targets / np.sqrt(trust), "sqeuclidean")

@@ -11,7 +11,8 @@ from inspector_models.training.clustering import class_means, class_weights, whi
 
 _WANTED_ACCURACY = 0.92
 _LEAST_CONFIDENCE = (0.7, 0.9)
-_LEAST_VARIANCE, _LEAST_SHRINKAGE = 2e-4, 0.1
+_LEAST_VARIANCE = 2e-4
+_LEAST_SHRINKAGE = 0.1
 _MARGIN = 1.35
 _RUN = 10  # Consecutive frames whose mean shows how much of the scatter lasts.
 _DRIFT = 0.1  # The share of a frame's variance that a line may drift by, unseen in training.

@@ -23,7 +23,8 @@ def fit_encoder(
     if sensor.kind != "particles":
         values = np.array([encoders.joined(frame, sensor.features) for frame in frames], float)
         gains = 1 / _scales(values, common=sensor.kind == "shares")
-        gains[list(sensor.loading if soft else ())] = 0
+        if soft:
+            gains[list(sensor.loading)] = 0
         return encoders.Values(gains)
     rng = np.random.default_rng(seed)
     frames = [frames[index] for index in rng.permutation(len(frames))[:_MOST_FRAMES]]
@@ -52,7 +53,8 @@ def _scales(values: Array, *, common: bool) -> Array:
 
 
 def _fit_mixture(points: Array, seed: int) -> encoders.Mixture:
-    centre, scale = points.mean(axis=0), points.std(axis=0) + 1e-3
+    centre = points.mean(axis=0)
+    scale = points.std(axis=0) + 1e-3
     components = int(np.clip(len(points) // 15, 2, _COMPONENTS))
     mixture = GaussianMixture(components, reg_covar=3e-3, max_iter=40, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

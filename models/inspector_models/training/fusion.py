@@ -39,7 +39,8 @@ class Network:
         return scores
 
     def to_onnx(self) -> bytes:
-        node, inputs = helper.make_node, "log" if self.logarithmic else INPUT
+        node = helper.make_node
+        inputs = "log" if self.logarithmic else INPUT
         weights = {
             "direct": self.direct[:, None],
             "hidden": self.hidden,
@@ -83,7 +84,8 @@ def paper_networks(votes: Array, labels: Array, seed: int) -> list[Network]:
         net = MLPClassifier((HIDDEN_CELLS,), "tanh", solver="lbfgs", random_state=seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             net.fit(votes[:, :, label], labels == label, class_weights(labels, classes))
-        (hidden, output), (hidden_bias, bias) = net.coefs_, net.intercepts_
+        hidden, output = net.coefs_
+        hidden_bias, bias = net.intercepts_
         networks.append(
             Network(False, np.zeros(tables), hidden, hidden_bias, output[:, 0], bias[0])
         )

@@ -1,5 +1,6 @@
 """Train one grade: cross-validate by group, calibrate, and fit on everything."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,6 +27,7 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 SPECIALIST_FRAMES = 30
 """A class of the first grade gets its own classifier with this many of each class of this one."""
 _EXAMPLES_A_CLASS = 30
+_NO_FOLD = -1
 
 
 @dataclass(frozen=True)
@@ -49,35 +51,25 @@ def train_grade(
     groups, lone = split_lone_groups(task.labels, task.groups)
     task = replace(task, groups=groups)
     folds = assign_folds(task.labels, groups, task.seed)
-    classifier, logs, votes = _validate_and_fit(
-        task, folds, earlier.classifier if earlier else None, mapper
-    )
-    specialists, special_logs = {}, {}
-    for label in range(len(parent.grade.classes) if parent else 0):
-        assert parent is not None
-        members = parent.labels == label
-        spread = all(
-            np.unique(folds[members & (task.labels == k)]).size > 1 for k in range(task.classes)
-        )
-        if spread and np.bincount(task.labels[members]).min() >= SPECIALIST_FRAMES:
-            kept = earlier.specialists.get(label) if earlier else None
-            specialists[label], special_logs[label], _ = _validate_and_fit(
-                task, folds, kept, mapper, members
-            )
-    if parent and specialists:
-        logs = within_parent(logs, special_logs, parent.log_probabilities)
+    kept = earlier.classifier if earlier else None
+    classifier, logs, votes = _validate_and_fit(task, folds, kept, mapper)
+    specialists: dict[int, Classifier] = {}
+    if parent:
+        specialists, special_logs = _fit_specialists(task, folds, parent, earlier, mapper)
+        if specialists:
+            logs = within_parent(logs, special_logs, parent.log_probabilities)
 
     probabilities = np.exp(logs)
     least_confidence = doubt.fit_least_confidence(probabilities)
     validation = summarise(
         probabilities, task.labels, probabilities.max(axis=1) >= least_confidence
     )
-    lone_accuracies = (votes.argmax(axis=2) == task.labels[:, None]).mean(axis=0)
+    accuracies = (votes.argmax(axis=2) == task.labels[:, None]).mean(axis=0)
     validation |= {
         "folds": int(folds.max() + 1),
         "groups": int(np.unique(groups).size),
         "single_group_classes": [classes[label] for label in lone],
-        "table_accuracies": {s.name: a for s, a in zip(task.sensors, lone_accuracies, strict=True)},
+        "table_accuracies": {s.name: a for s, a in zip(task.sensors, accuracies, strict=True)},
     }
 
     regions, scale = _fit_familiarity(task, classifier, folds, class_values(classes), mapper)
@@ -100,27 +92,45 @@ def train_grade(
     return Trained(grade, task.labels, logs)
 
 
+def _fit_specialists(
+    task: Task, folds: Array, parent: Trained, earlier: Grade | None, mapper: Mapper
+) -> tuple[dict[int, Classifier], dict[int, Array]]:
+    """Return a classifier and its out-of-fold logs for each parent class with frames enough."""
+    specialists = {}
+    logs = {}
+    for label in range(len(parent.grade.classes)):
+        members = parent.labels == label
+        spread = all(
+            np.unique(folds[members & (task.labels == k)]).size > 1 for k in range(task.classes)
+        )
+        if spread and np.bincount(task.labels[members]).min() >= SPECIALIST_FRAMES:
+            kept = earlier.specialists.get(label) if earlier else None
+            specialists[label], logs[label], _ = _validate_and_fit(
+                task, folds, kept, mapper, members
+            )
+    return specialists, logs
+
+
 def _fit_familiarity(
     task: Task, classifier: Classifier, folds: Array, values: list[float] | None, mapper: Mapper
 ) -> tuple[list[Region], OrdinalScale | None]:
-    whole, folds = task.with_copies(), folds[[*range(len(folds)), *task.copies]]
+    whole = task.with_copies()
+    folds = folds[[*range(len(folds)), *task.copies]]
 
     def fit_one(index: int) -> tuple[Region, Array]:
         channel = classifier.channels[index]
         vectors = encode_all(channel.encoder, channel.sensor, whole.frames)
-        return doubt.fit_region(
-            vectors, whole.labels, folds, task.classes, len(task.frames)
-        ), vectors
+        region = doubt.fit_region(vectors, whole.labels, folds, task.classes, len(task.frames))
+        return region, vectors
 
     regions, encoded = zip(*mapper(fit_one, range(len(classifier.channels))), strict=True)
-    return list(regions), fit_scale(
-        encoded, whole.labels, folds, np.array(values)
-    ) if values else None
+    scale = fit_scale(encoded, whole.labels, folds, np.array(values)) if values else None
+    return list(regions), scale
 
 
 def _fit_fold(task: Task, folds: Array, members: Array, fold: int) -> Any:
-    """Return the fit on everything for fold -1, and else the votes and scores of that fold."""
-    if fold < 0:
+    """Return the fit on everything for `_NO_FOLD`, and else that fold's votes and scores."""
+    if fold == _NO_FOLD:
         return fit(task.part(members))
     # Kept tables have seen this fold, so it is judged by tables made afresh.
     fitted = fit(replace(task.part(members & (folds != fold)), kept={}))
@@ -136,26 +146,26 @@ def _validate_and_fit(
     members: Array | None = None,
 ) -> tuple[Classifier, Array, Array]:
     """Learn from `members`; return the classifier and every frame's out-of-fold results."""
-    members = np.ones(len(folds), bool) if members is None else members
-    task = replace(task, kept={c.sensor.name: c for c in earlier.channels} if earlier else {})
+    if members is None:
+        members = np.ones(len(folds), bool)
+    kept = {channel.sensor.name: channel for channel in earlier.channels} if earlier else {}
+    task = replace(task, kept=kept)
+    held_out = [_NO_FOLD, *range(folds.max() + 1)]
     fitted: Fitted
-    fitted, *parts = mapper(partial(_fit_fold, task, folds, members), range(-1, folds.max() + 1))
+    fitted, *parts = mapper(partial(_fit_fold, task, folds, members), held_out)
     scores = np.empty((len(folds), task.classes))
     votes = np.empty((len(folds), len(task.sensors), task.classes))
     for fold, part in enumerate(parts):
         votes[folds == fold], scores[folds == fold] = part
     temperature = doubt.fit_temperature(scores[members], task.labels[members])
     networks = Networks([network.to_onnx() for network in fitted.networks])
-    return (
-        Classifier(fitted.channels, networks, temperature),
-        normalise(scores / temperature),
-        votes,
-    )
+    classifier = Classifier(fitted.channels, networks, temperature)
+    return classifier, normalise(scores / temperature), votes
 
 
 def _spread_over_classes(labels: Array) -> list[int]:
     shown: list[int] = []
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)
-        shown += members[:: -(-members.size // _EXAMPLES_A_CLASS)].tolist()
+        shown += members[:: math.ceil(members.size / _EXAMPLES_A_CLASS)].tolist()
     return shown

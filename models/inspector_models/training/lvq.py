@@ -9,8 +9,11 @@ from inspector_models.tables import Table
 from inspector_models.training.clustering import class_weights, probability_rows
 from inspector_models.training.fusion import Network
 
-_PROTOTYPES, _FRAMES_A_PROTOTYPE = 4, 6
-_EPOCHS, _MOST_STEPS, _RATE = 40, 100_000, 0.05
+_PROTOTYPES = 4
+_FRAMES_A_PROTOTYPE = 6
+_EPOCHS = 40
+_MOST_STEPS = 100_000
+_RATE = 0.05
 
 
 @kernel
@@ -24,26 +27,28 @@ def _learn(prototypes: Array, owners: Array, vectors: Array, labels: Array, orde
                 distance += (vector[axis] - prototypes[prototype, axis]) ** 2
             if distance < least:
                 nearest, least = prototype, distance
-        rate = (
-            _RATE * (1 - step / order.size) * (1 if owners[nearest] == labels[order[step]] else -1)
-        )
+        sign = 1 if owners[nearest] == labels[order[step]] else -1
+        rate = _RATE * (1 - step / order.size) * sign
         for axis in range(vector.size):
             prototypes[nearest, axis] += rate * (vector[axis] - prototypes[nearest, axis])
 
 
 def lvq_table(vectors: Array, labels: Array, classes: int) -> Table:
-    rng, centre = np.random.default_rng(0), vectors.mean(axis=0)
-    vectors, weights = vectors - centre, class_weights(labels, classes)
-    starts, owned = [], []
+    rng = np.random.default_rng(0)
+    centre = vectors.mean(axis=0)
+    vectors = vectors - centre
+    weights = class_weights(labels, classes)
+    starts = []
+    owned = []
     for label in np.unique(labels):
         members = rng.permutation(vectors[labels == label])
         count = int(np.clip(len(members) // _FRAMES_A_PROTOTYPE, 1, _PROTOTYPES))
         starts += [part.mean(axis=0) for part in np.array_split(members, count)]
         owned += [label] * count
-    prototypes, owners = np.array(starts), np.array(owned)
-    order = rng.choice(
-        len(labels), min(_EPOCHS * len(labels), _MOST_STEPS), p=weights / weights.sum()
-    )
+    prototypes = np.array(starts)
+    owners = np.array(owned)
+    steps = min(_EPOCHS * len(labels), _MOST_STEPS)
+    order = rng.choice(len(labels), steps, p=weights / weights.sum())
     _learn(prototypes, owners, vectors, labels, order)
     counts = np.full((len(owners), classes), 1 / classes)
     np.add.at(counts, (cdist(vectors, prototypes).argmin(axis=1), labels), weights)
@@ -55,6 +60,5 @@ def lvq_table(vectors: Array, labels: Array, classes: int) -> Table:
 def passing_networks(votes: Array, _labels: Array, _seed: int) -> list[Network]:
     """Return networks that hand the table's vote on."""
     _, tables, classes = votes.shape
-    return [
-        Network(True, np.ones(tables), np.zeros((tables, 1)), np.zeros(1), np.zeros(1), 0.0)
-    ] * classes
+    passing = Network(True, np.ones(tables), np.zeros((tables, 1)), np.zeros(1), np.zeros(1), 0.0)
+    return [passing] * classes

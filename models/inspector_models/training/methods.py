@@ -76,24 +76,29 @@ class Fitted:
 
 def fit(task: Task) -> Fitted:
     task = task.with_copies()
-    method, labels = METHODS[task.method], task.labels
-    folds = assign_folds(labels, task.groups, task.seed)
-    channels, votes = [], np.empty((len(labels), len(task.sensors), task.classes))
+    method = METHODS[task.method]
+    folds = assign_folds(task.labels, task.groups, task.seed)
+    channels = []
+    votes = np.empty((len(task.labels), len(task.sensors), task.classes))
     for index, sensor in enumerate(task.sensors):
-        channel = task.kept.get(sensor.name)
-        encoder = (
-            channel.encoder
-            if channel
-            else fit_encoder(sensor, task.frames, soft=method.refined, seed=task.seed)
-        )
-        vectors = encode_all(encoder, sensor, task.frames)
-        channel = channel or Channel(sensor, encoder, method.table(vectors, labels, task.classes))
+        if channel := task.kept.get(sensor.name):
+            vectors = encode_all(channel.encoder, sensor, task.frames)
+        else:
+            encoder = fit_encoder(sensor, task.frames, soft=method.refined, seed=task.seed)
+            vectors = encode_all(encoder, sensor, task.frames)
+            channel = Channel(sensor, encoder, method.table(vectors, task.labels, task.classes))
         channels.append(channel)
         votes[:, index] = channel.table.look_up(vectors)
-        for fold in range(folds.max() + 1 if method.refined else 0):
-            held = folds == fold
-            # A table that never saw a class would teach the networks that tables lie.
-            if np.isin(labels[held], labels[~held]).all():
-                table = method.table(vectors[~held], labels[~held], task.classes)
-                votes[held, index] = table.look_up(vectors[held])
-    return Fitted(channels, method.networks(votes, labels, task.seed))
+        if method.refined:
+            _replace_by_unseen(votes[:, index], vectors, task, folds)
+    return Fitted(channels, method.networks(votes, task.labels, task.seed))
+
+
+def _replace_by_unseen(votes: Array, vectors: Array, task: Task, folds: Array) -> None:
+    """Overwrite each fold's votes with those of a table made from the other folds."""
+    for fold in range(folds.max() + 1):
+        held = folds == fold
+        # A table that never saw a class would teach the networks that tables lie.
+        if np.isin(task.labels[held], task.labels[~held]).all():
+            table = METHODS[task.method].table(vectors[~held], task.labels[~held], task.classes)
+            votes[held] = table.look_up(vectors[held])

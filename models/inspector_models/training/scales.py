@@ -33,7 +33,8 @@ def fit_scale(
         return np.asarray(direction / max(spread, 1e-12))
 
     vectors = np.hstack(encoded)
-    centre, direction = vectors.mean(axis=0), fit(np.ones(len(labels), bool))
+    centre = vectors.mean(axis=0)
+    direction = fit(np.ones(len(labels), bool))
     readings = np.empty(len(labels))
     for fold in range(folds.max() + 1):
         readings[folds == fold] = (vectors[folds == fold] - centre) @ fit(folds != fold)
@@ -41,7 +42,6 @@ def fit_scale(
     marks = class_means(readings[:, None], labels, values.size)[:, 0]
     if (np.diff(marks) <= 0).any():
         return None
-    errors = (
-        np.array([extrapolate(reading, marks, values) for reading in readings]) - values[labels]
-    )
+    estimates = np.array([extrapolate(reading, marks, values) for reading in readings])
+    errors = estimates - values[labels]
     return OrdinalScale(direction, marks, values, float(errors.std()))
