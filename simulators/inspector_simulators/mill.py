@@ -103,28 +103,25 @@ def _scatter(
     """Draw endosperm, angular with two faces that catch the light differently, and flat bran."""
     count = diameters.size
 
-    def either(flake: tuple[float, float], endosperm: tuple[float, float]) -> Array:
+    def draw_by_kind(flake: tuple[float, float], endosperm: tuple[float, float]) -> Array:
         low, high = np.where(bran[:, None], flake, endosperm).T
         return np.asarray(rng.uniform(low, high))
 
-    corners = either((11, 17), (5, 10)).astype(int)[:, None]
+    corners = draw_by_kind((11, 17), (5, 10)).astype(int)[:, None]
     # Every outline has 16 points; one with fewer corners repeats its last.
     corner = np.minimum(np.arange(16), corners - 1)
     jitter, radii = (np.take_along_axis(rng.random((count, 16)), corner, 1) for _ in range(2))
     angles = (corner + 0.7 * jitter) * 2 * np.pi / corners
     radii = 1 - radii * np.where(bran, 0.36, 0.25)[:, None]
-    stretch = np.sqrt(either((1.3, 2.4), (1.0, 1.55)))[:, None]
+    stretch = np.sqrt(draw_by_kind((1.3, 2.4), (1.0, 1.55)))[:, None]
     points = radii * (np.cos(angles) * stretch + 1j * np.sin(angles) / stretch)
     areas = (points.conj() * np.roll(points, -1, axis=1)).imag.sum(axis=1) / 2
     scale = diameters / 2 * np.sqrt(np.pi / areas) * np.exp(2j * np.pi * rng.random(count))
     outlines = points * scale[:, None] + (centres @ [1, 1j])[:, None]
-    surfaces = np.column_stack(
-        [
-            either((105, 135), (160, 200)),
-            either((3, 3), (11, 11)),
-            either((0, 0), (0, 14)),
-            rng.uniform(0, 2 * np.pi, count),
-        ]
-    )
+    grey = draw_by_kind((105, 135), (160, 200))
+    grain_depth = draw_by_kind((3, 3), (11, 11))
+    ridge_height = draw_by_kind((0, 0), (0, 14))
+    ridge_direction = rng.uniform(0, 2 * np.pi, count)
+    surfaces = np.column_stack([grey, grain_depth, ridge_height, ridge_direction])
     blurs = defocus_px * rng.uniform(0.6, 1.5, count)  # By the distance from the plane of focus.
     drawing.draw(scene, outlines, surfaces, blurs, float(streak_px), _grain())

@@ -53,9 +53,8 @@ def render(
     stone += (rng.exponential(line.glare) * np.outer(np.exp(-60 * ys), np.exp(-25 * xs)))[..., None]
     scene = cv2.blendLinear(stone, belt.astype(np.float32), cover, 1 - cover)
     warmth = rng.normal(0, line.lamp_drift / 4)
-    scene = cv2.multiply(
-        cv2.GaussianBlur(scene, (0, 0), line.defocus_px), np.array([1 + warmth, 1, 1 - warmth, 1])
-    )
+    blurred = cv2.GaussianBlur(scene, (0, 0), line.defocus_px)
+    scene = cv2.multiply(blurred, np.array([1 + warmth, 1, 1 - warmth, 1]))
     light = line.light * rng.lognormal(0, line.lamp_drift)
     return sensor.expose(scene, rng, light, line.vignetting, 0.0, line.read_noise), cover > 0.5
 
@@ -94,15 +93,17 @@ def _outline(rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         np.roll(corners, 1), corners, np.roll(corners, -1), strict=True
     ):
         chip = rng.uniform(0.03, 0.12, 2) * (rng.random() < 0.15)
-        start, end = corner + chip[0] * (before - corner), corner + chip[1] * (after - corner)
+        start = corner + chip[0] * (before - corner)
+        end = corner + chip[1] * (after - corner)
         points += [start, (start + end) / 2 * (1 - chip.min() / 6), end]
     placed = np.array(points) * np.exp(1j * rng.normal(0, 0.045))
     placed += complex(*(np.array(shape[::-1]) * (0.5 + rng.uniform(-0.03, 0.03, 2))))
-    cover = cv2.fillPoly(np.zeros(shape, np.uint8), [_fixed(placed)], (255,), cv2.LINE_AA, 4)
+    cover = cv2.fillPoly(np.zeros(shape, np.uint8), [_fixed_point(placed)], (255,), cv2.LINE_AA, 4)
     return cover.astype(np.float32) / 255
 
 
-def _fixed(points: Array) -> Array:
+def _fixed_point(points: Array) -> Array:
+    """Return complex points as OpenCV draws them: x and y, in sixteenths of a pixel."""
     return np.asarray(np.rint(16 * np.column_stack([points.real, points.imag])), np.int32)
 
 
@@ -118,38 +119,30 @@ def _draw_vein(
     turns = heading + rng.normal(0, 0.09, steps).cumsum() * 0.6 + rng.normal(0, 0.3, steps)
     path = start + np.cumsum(5 * np.exp(1j * turns))
     swell = np.exp(rng.normal(0, 0.22, steps // 4 + 1).cumsum()).clip(0.4, 1.8)
-    points = _fixed(path)
+    points = _fixed_point(path)
     for piece in range(steps // 4):
         level = strength * swell[piece] * min(1, 4 * (1 - 4 * piece / steps))
         grey = min(255 * level, 255 * level**0.3)
-        cv2.polylines(
-            ink,
-            [points[4 * piece : 4 * piece + 5]],
-            False,
-            (grey,),
-            1 + int(level * 1.6),
-            cv2.LINE_AA,
-            4,
-        )
-    for at in rng.integers(steps, size=rng.poisson(steps / 35) if strength > 0.2 else 0):
+        thickness = 1 + int(level * 1.6)
+        corners = points[4 * piece : 4 * piece + 5]
+        cv2.polylines(ink, [corners], False, (grey,), thickness, cv2.LINE_AA, 4)
+    if strength <= 0.2:
+        return
+    for fork in rng.integers(steps, size=rng.poisson(steps / 35)):
         turn = rng.choice([-1, 1]) * rng.uniform(0.25, 0.9)
-        _draw_vein(
-            ink,
-            rng,
-            path[at],
-            heading + turn,
-            max(int(steps * rng.uniform(0.15, 0.5)), 5),
-            0.6 * strength,
-        )
+        branch_steps = max(int(steps * rng.uniform(0.15, 0.5)), 5)
+        _draw_vein(ink, rng, path[fork], heading + turn, branch_steps, 0.6 * strength)
 
 
 def _stone(
     rng: np.random.Generator, shape: tuple[int, int], ground: Array, density: float
 ) -> Array:
-    heading, size = rng.uniform(0, np.pi), math.hypot(*shape)
+    heading = rng.uniform(0, np.pi)
+    size = math.hypot(*shape)
     ink = np.zeros(shape, np.uint8)
     for _ in range(round(density * rng.uniform(7, 10))):
-        through, turned = complex(*(rng.random(2) * shape[::-1])), heading + rng.normal(0, 0.22)
+        through = complex(*(rng.random(2) * shape[::-1]))
+        turned = heading + rng.normal(0, 0.22)
         start = through - np.exp(1j * turned) * size * 0.35
         _draw_vein(ink, rng, start, turned, int(size / 6), rng.uniform(0.25, 0.45 + 0.6 * density))
     # The clouds are drawn out along the veins, and the whole is folded a little.
@@ -166,19 +159,12 @@ def _stone(
         for each in (ink / np.float32(255), clouds)
     )
     patchy = (1 + 0.4 * _clouds(rng, shape, 14, 3)).clip(0.1, 2)
-    halo = cv2.GaussianBlur(lines, (0, 0), 2.2) + 1.3 * cv2.blur(
-        cv2.blur(lines, (17, 17)), (17, 17)
-    )
+    wide_halo = cv2.blur(cv2.blur(lines, (17, 17)), (17, 17))
+    halo = cv2.GaussianBlur(lines, (0, 0), 2.2) + 1.3 * wide_halo
     vein = 1 - np.exp(-(0.55 * lines + 0.9 * halo) * patchy)
-    shade = (
-        1
-        + rng.uniform(0.018, 0.035) * (clouds - 0.25 * clouds**2)
-        + 0.012 * _clouds(rng, shape, 2.5, 1)
-    )
-    pigment = (
-        ground
-        * np.array([0.47, 0.45, 0.45])
-        * (1 + rng.uniform(-0.05, 0.18) * np.array([1, 0.3, -0.8]))
-    )
+    mottle = rng.uniform(0.018, 0.035) * (clouds - 0.25 * clouds**2)
+    shade = 1 + mottle + 0.012 * _clouds(rng, shape, 2.5, 1)
+    rust = 1 + rng.uniform(-0.05, 0.18) * np.array([1, 0.3, -0.8])
+    pigment = ground * np.array([0.47, 0.45, 0.45]) * rust
     layers = cv2.merge([(shade * (1 - vein)).astype(np.float32), vein.astype(np.float32), clouds])
     return cv2.transform(layers, np.column_stack([ground, pigment, [-0.7, 0, 0.9]]))
