@@ -42,7 +42,9 @@ def find_files(
         return
     with os.scandir(folder) as scan:
         entries = sorted(scan, key=lambda entry: natural_key(entry.name))
-    for entry in (entry for entry in entries if not is_hidden(entry.name)):
+    for entry in entries:
+        if is_hidden(entry.name):
+            continue
         path = folder / entry.name
         if entry.is_dir():
             yield from find_files(path, suffixes, _above | {real})
@@ -86,9 +88,8 @@ def read_page(path: Path, page: int = 0) -> NDArray[Any]:
         raise UnreadableError("it is not an image, or is cut short")
     image: NDArray[Any] = images[0]
     if image.ndim == 3 and image.dtype.char in "BH":
-        return cv2.cvtColor(
-            image, cv2.COLOR_BGR2RGB if image.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
-        )
+        conversion = cv2.COLOR_BGR2RGB if image.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
+        return cv2.cvtColor(image, conversion)
     return image
 
 

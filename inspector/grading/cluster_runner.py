@@ -9,7 +9,9 @@ from typing import Any
 from inspector.errors import UsageError
 from inspector.parallel import Item, Result
 
-_BATCH, _BATCHES_A_THREAD, _CONNECT_S = 16, 3, 10
+_BATCH = 16
+_BATCHES_A_THREAD = 3
+_CONNECT_S = 10
 
 
 def _work_on(work: Callable[[Any], Any], batch: bytes) -> list[Any]:
@@ -37,7 +39,8 @@ def on_cluster(
             raise UsageError(f"the Dask scheduler at {address} has no workers") from error
         # A task, not scattered data: the scheduler can make it again.
         shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
-        ahead, items = _BATCHES_A_THREAD * max(sum(client.nthreads().values()), 1), iter(items)
+        ahead = _BATCHES_A_THREAD * max(sum(client.nthreads().values()), 1)
+        items = iter(items)
         pending: deque[Any] = deque()
         while batch := list(islice(items, _BATCH)):
             pending.append(client.submit(_work_on, shared, pickle.dumps(batch), pure=False))

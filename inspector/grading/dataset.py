@@ -47,10 +47,10 @@ def read_data(data: Path, grades: Sequence[str]) -> list[Sample]:
         raise UsageError(f"{data}: there is no such file or folder")
     if data.is_dir():
         samples = list(_from_folder(data, grades))
+    elif _is_recording(data):
+        samples = list(_from_recording(data, grades))
     else:
-        samples = list(
-            _from_recording(data, grades) if _is_recording(data) else _from_csv(data, grades)
-        )
+        samples = list(_from_csv(data, grades))
     if not samples:
         raise UsageError(
             f"{data} has no labelled images; give a folder for each class, labelled "
@@ -68,23 +68,28 @@ def _is_recording(path: Path) -> bool:
 
 
 def _samples(path: Path, labels: tuple[str, ...], group: str | None) -> Iterator[Sample]:
-    group = group or (printable(path) if _is_recording(path) else None)
+    if not group and _is_recording(path):
+        group = printable(path)
     return (Sample(stored, labels, group) for stored in list_frames([path]))
 
 
 def _own_labels(path: Path, grades: Sequence[str]) -> tuple[str, ...] | None:
     """Return the labels that a recording was made under, if it has any."""
+    if not _is_recording(path):
+        return None
     try:
-        labels = recording.read_about(path).get("labels", {}) if _is_recording(path) else {}
+        labels = recording.read_about(path).get("labels")
     except UnreadableError as error:
         raise UsageError(f"{printable(path)}: {error}") from error
-    for grade in grades if labels else ():
+    if not labels:
+        return None
+    for grade in grades:
         if grade.casefold() not in labels:
             raise UsageError(
                 f"{printable(path)} has labels for {', '.join(labels)}, and none for "
                 f"'{grade}'; use --grade"
             )
-    return tuple(clean(labels[grade.casefold()]) for grade in grades) if labels else None
+    return tuple(clean(labels[grade.casefold()]) for grade in grades)
 
 
 def _from_recording(path: Path, grades: Sequence[str]) -> Iterator[Sample]:
@@ -101,12 +106,15 @@ def _from_csv(table: Path, grades: Sequence[str]) -> Iterator[Sample]:
         for column in ("file", *grades):
             if not row[column.casefold()]:
                 raise UsageError(f"{table}, line {line}: '{column}' is empty")
-        path, labels = listed_path(table, row["file"]), tuple(row[g.casefold()] for g in grades)
+        path = listed_path(table, row["file"])
+        labels = tuple(row[grade.casefold()] for grade in grades)
         keys = [class_key(label) for label in labels]
-        first, first_keys = seen.setdefault(path, (line, keys))
+        first_line, first_keys = seen.setdefault(path, (line, keys))
         if keys != first_keys:
-            raise UsageError(f"{table}, lines {first} and {line}: two labels for {row['file']}")
-        if first == line:
+            raise UsageError(
+                f"{table}, lines {first_line} and {line}: two labels for {row['file']}"
+            )
+        if first_line == line:
             group = row.get("group", "").casefold() or None
             yield from _samples(path, labels, group)
 

@@ -34,7 +34,8 @@ def read_rows(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, 
     rows = []
     try:
         for raw in reader:
-            cells, line = [from_cell(clean(cell)) for cell in raw], header_line + reader.line_num
+            cells = [from_cell(clean(cell)) for cell in raw]
+            line = header_line + reader.line_num
             if any(cells[len(columns) :]):
                 raise UsageError(
                     f"{path}, line {line}: more cells than the header has; "

@@ -15,7 +15,8 @@ class Runner:
     """Uses every core of this machine, or a Dask cluster. The commands add progress bars."""
 
     def __init__(self, scheduler: str | None = None) -> None:
-        self._scheduler, self.failures = scheduler, 0
+        self._scheduler = scheduler
+        self.failures = 0
 
     def reachable(self, paths: Sequence[Path]) -> list[Path]:
         """Return the paths as the workers can open them, from any working folder."""

@@ -1,5 +1,6 @@
 """Thumbnails in rows, one block a cluster."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -7,7 +8,11 @@ import numpy as np
 
 from inspector_models.arrays import Array
 
-_CELL, _COLUMNS, _CAPTION, _TITLE = 160, 10, 16, 30
+_COLUMNS = 10
+_CELL_PX = 160
+_CAPTION_PX = 16
+_TITLE_PX = 30
+_ROW_PX = _CELL_PX + _CAPTION_PX
 MOST_A_CLUSTER = 60
 
 
@@ -19,20 +24,19 @@ def contact_sheet(clusters: dict[str, Sequence[tuple[str, bytes]]]) -> Array:
     """Return an RGB picture of each cluster's captioned JPEGs, evenly thinned if they are many."""
     blocks = []
     for name, members in clusters.items():
-        shown = members[:: -(-len(members) // MOST_A_CLUSTER)]
-        rows = -(-len(shown) // _COLUMNS)
-        block = np.full((_TITLE + rows * (_CELL + _CAPTION), _COLUMNS * _CELL, 3), 255, np.uint8)
+        shown = members[:: math.ceil(len(members) / MOST_A_CLUSTER)]
+        rows = math.ceil(len(shown) / _COLUMNS)
+        block = np.full((_TITLE_PX + rows * _ROW_PX, _COLUMNS * _CELL_PX, 3), 255, np.uint8)
         thinned = f", {len(shown)} shown" if len(shown) < len(members) else ""
         _write(block, f"{name}: {len(members)} slabs{thinned}", 4, 22, 0.65)
         for index, (caption, jpeg) in enumerate(shown):
             picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
             assert picture is not None
-            scale = (_CELL - 6) / max(picture.shape[:2])
+            scale = (_CELL_PX - 6) / max(picture.shape[:2])
             height, width = (max(round(side * scale), 1) for side in picture.shape[:2])
-            x, bottom = (
-                index % _COLUMNS * _CELL + 3,
-                _TITLE + index // _COLUMNS * (_CELL + _CAPTION) + _CELL,
-            )
+            row, column = divmod(index, _COLUMNS)
+            x = column * _CELL_PX + 3
+            bottom = _TITLE_PX + row * _ROW_PX + _CELL_PX
             block[bottom - height - 3 : bottom - 3, x : x + width] = cv2.resize(
                 picture, (width, height), interpolation=cv2.INTER_AREA
             )

@@ -1,5 +1,6 @@
 """Decode a camera's buffer into grey or RGB pixels."""
 
+import math
 import re
 from typing import Any, NamedTuple
 
@@ -44,27 +45,30 @@ class PixelFormat(NamedTuple):
 
 def parse(name: str) -> PixelFormat:
     found = re.fullmatch(r"(Mono|Bayer(?:RG|GR|GB|BG)|RGBa?|BGRa?)(8|10|12|14|16)(p|Packed|)", name)
-    if found and found[1] in _COLOUR and found[3] != "p":
-        return PixelFormat(found[1], int(found[2]), "")  # Here, `Packed` only means interleaved.
-    if not found or found[1] in _COLOUR or (found[3] and found[2] not in ("10", "12")):
-        raise CameraError(
-            f"the pixel format {name} is not supported; set pixel_format to Mono, Bayer or RGB"
-        )
-    return PixelFormat(found[1], int(found[2]), found[3])
+    if found:
+        layout, bits, packing = found.groups()
+        if layout in _COLOUR:
+            if packing != "p":  # Here, `Packed` only means interleaved.
+                return PixelFormat(layout, int(bits), "")
+        elif not packing or bits in ("10", "12"):
+            return PixelFormat(layout, int(bits), packing)
+    raise CameraError(
+        f"the pixel format {name} is not supported; set pixel_format to Mono, Bayer or RGB"
+    )
 
 
 def _unpack(rows: NDArray[np.uint8], kind: PixelFormat, into: NDArray[Any]) -> None:
-    pixels, size = (4, 5) if (kind.bits, kind.packing) == (10, "p") else (2, 3)
-    groups = -(-into.shape[1] // pixels)
-    if short := groups * size - rows.shape[1]:
-        rows = np.pad(rows, ((0, 0), (0, short)))
-    for place in range(pixels):
-        target = into[:, place::pixels]
+    group_pixels, group_bytes = (4, 5) if (kind.bits, kind.packing) == (10, "p") else (2, 3)
+    groups = math.ceil(into.shape[1] / group_pixels)
+    if missing_bytes := groups * group_bytes - rows.shape[1]:
+        rows = np.pad(rows, ((0, 0), (0, missing_bytes)))
+    for place in range(group_pixels):
+        target = into[:, place::group_pixels]
         first, shift = divmod(place * kind.bits, 8) if kind.packing == "p" else (place, 0)
         # Each pixel lies within two neighbouring bytes, read here as one word.
         order = ">u2" if kind.packing == "Packed" and not place else "<u2"
         pairs = np.lib.stride_tricks.as_strided(
-            rows[:, first:], (*target.shape, 2), (rows.strides[0], size, 1)
+            rows[:, first:], (*target.shape, 2), (rows.strides[0], group_bytes, 1)
         )
         words = pairs.view(order)[..., 0]
         if kind.packing == "p":
@@ -81,13 +85,14 @@ def decode(buffer: NDArray[np.uint8], kind: PixelFormat, padding: int, into: NDA
     bits = {"p": kind.bits, "Packed": 12, "": 8 * into.itemsize}[kind.packing] * channels
     # Without padding, packed rows run on into each other.
     count, pixels = (height, width) if padding or not kind.packing else (1, height * width)
-    row_bytes = -(-pixels * bits // 8)
+    row_bytes = math.ceil(pixels * bits / 8)
     rows = np.ndarray((count, row_bytes), np.uint8, buffer, strides=(row_bytes + padding, 1))
     if kind.packing:
         raw = into if conversion is None else np.empty((height, width), np.uint16)
         _unpack(rows, kind, raw.reshape(count, pixels))
     else:
-        raw = rows.view(kind.dtype).reshape((height, width, channels)[: 2 + (channels > 1)])
+        shape = (height, width) if channels == 1 else (height, width, channels)
+        raw = rows.view(kind.dtype).reshape(shape)
     if conversion is not None:
         cv2.cvtColor(raw, conversion, into)
     elif raw is not into:
