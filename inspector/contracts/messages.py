@@ -17,7 +17,7 @@ def iso_time(utc_ns: int) -> str:
     return moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
-class Part(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(
         allow_inf_nan=False,
         validate_by_name=True,
@@ -27,14 +27,14 @@ class Part(BaseModel):
     )
 
 
-class Reason(Part):
+class Reason(Strict):
     code: str
     text: str
     features: list[str] = []
     """The features that say so."""
 
 
-class GradeResult(Part):
+class GradeResult(Strict):
     status: Status
     class_: str | None = Field(None, serialization_alias="class")
     """Null unless the status is `ok`."""
@@ -42,7 +42,7 @@ class GradeResult(Part):
     """Present whenever the networks ran."""
 
 
-class Message(Part):
+class Message(Strict):
     topic: ClassVar[str]
 
     schema_: Literal[1] = Field(1, serialization_alias="schema")
@@ -57,7 +57,10 @@ class Message(Part):
     """True for replays too."""
 
 
-class Verdict(Message):
+class Graded(Message):
+    # A product's findings add fields of their own.
+    model_config = ConfigDict(extra="allow")
+
     model: str
     status: Status
     """The worst of the grades'."""
@@ -65,14 +68,14 @@ class Verdict(Message):
     grades: dict[str, GradeResult]
 
 
-class Colour(Part):
+class Colour(Strict):
     lab: tuple[float, float, float]
     """The slab's ground colour; CIELAB, D65."""
     delta_e: dict[str, dict[str, float]]
     """CIEDE2000 from each class's reference, by grade."""
 
 
-class Decision(Verdict):
+class Decision(Graded):
     """One for each frame."""
 
     topic = "decision"
@@ -83,13 +86,13 @@ class Decision(Verdict):
     source: str
     """The file's path, or the camera."""
     part: str | None
-    """The PLC's id latched at the trigger, else the trigger count."""
+    """The PLC's id, null where that cannot be known; the trigger count if no PLC gives ids."""
     latency_ms: float
     colour: Colour | None = None
     """For slabs."""
 
 
-class Passing(Part):
+class Passing(Strict):
     """The share of the volume that passes a sieve, with its 95% interval."""
 
     sieve_um: float
@@ -98,7 +101,7 @@ class Passing(Part):
     high: float
 
 
-class Size(Part):
+class Size(Strict):
     """The diameters below which 10, 50 and 90% of the volume lies."""
 
     unit: Literal["um", "px"]
@@ -119,7 +122,9 @@ class Size(Part):
     """Particles over half the frame, which are left out."""
 
 
-class Gap(Part):
+class Gap(Strict):
+    """The roll gap."""
+
     setpoint_um: int | None
     """Absolute. Null where no gap is read back."""
     readback_um: int | None
@@ -131,7 +136,7 @@ class Gap(Part):
     """How much too wide the gap is, by the product."""
 
 
-class Summary(Verdict):
+class Summary(Graded):
     """One for each window of granular frames."""
 
     topic = "summary"
@@ -146,7 +151,7 @@ class Summary(Verdict):
     """Null unless the line file has a target."""
 
 
-class Alarm(Part):
+class Alarm(Strict):
     code: str
     text: str
     since: str
@@ -158,14 +163,16 @@ class Event(Message):
 
     topic = "event"
 
-    kind: Literal["run", "alarm", "alarm_cleared", "gap_move", "model", "action", "recording"]
+    kind: Literal[
+        "run", "alarm", "alarm_cleared", "gap_move", "control", "model", "action", "recording"
+    ]
     code: str
     text: str
-    model: str
+    model: str = ""
     values: dict[str, Any] = {}
 
 
-class Counters(Part):
+class Counters(Strict):
     """Since the start. triggers = inspected + missed + skipped."""
 
     triggers: int = 0
@@ -188,6 +195,8 @@ class Health(Message):
     counters: Counters
     statuses: dict[Status, int]
     """How many decisions had each status."""
+    losses: dict[str, int] = {}
+    """What could not be kept since the start: `pictures`, and frames of a `recording`."""
     catch_up: str | None = None
     """Where to ask for missed messages."""
     endpoints: dict[str, str] = {}

@@ -1,38 +1,25 @@
 """The values that a PLC reads and writes: the one definition behind Modbus, OPC UA and the docs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntFlag, auto
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+from inspector.contracts import codes
+from inspector.errors import UsageError
+from inspector_drivers.names import unknown
 
 MAP_VERSION = 1
 WORD_ORDER = 0x12345678
-GRADES, SIEVES = 4, 8
+GRADES = 4
+SIEVES = 8
+HEARTBEAT_S = 0.25
 STALLED_S = 1.5
-"""How long the frame loop may be silent before its outputs count as a fault."""
+"""How long the control loop may be silent before its outputs count as a fault."""
 
 STATES = ("starting", "running", "degraded", "fault", "stopping")
 RESULTS = ("none", "ok", "unsure", "unfamiliar", "no_product", "bad_image", "missed")
 MODES = ("none", "advisory", "automatic", "holding")
-REASONS = (
-    "none",
-    "starting",
-    "operator",
-    "stale",
-    "no_product",
-    "bad_image",
-    "dirty_window",
-    "unfamiliar",
-    "plc_lost",
-    "no_readback",
-    "outside_limits",
-    "not_following",
-    "model_change",
-    "no_permit",
-    "simulated",
-    "no_plc",
-    "at_limit",
-    "stalled",
-)
 
 
 class Status(IntFlag):
@@ -46,6 +33,8 @@ class Status(IntFlag):
     PLC_ALIVE = auto()
     MODEL_LOADING = auto()
     MODEL_REFUSED = auto()
+    PART_UNKNOWN = auto()
+    PART_REPEATED = auto()
 
 
 class Value(NamedTuple):
@@ -66,11 +55,16 @@ def _numbered(names: Sequence[str]) -> str:
     return ", ".join(f"{number} {name}" for number, name in enumerate(names))
 
 
+def _control_codes() -> str:
+    listed = (code for code in codes.table() if codes.Trait.CONTROL in code.traits)
+    return ", ".join(["0 none", *(f"{code.number} {code.name}" for code in listed)])
+
+
 def _grade(number: int) -> Iterator[Value]:
     yield Value(
         f"class_{number}",
         "uint16",
-        f"Grade {number}: the class, from 1 in the model's order; 0 is none",
+        f"Grade {number}: the class's number; 0 is none",
     )
     yield Value(
         f"confidence_{number}", "uint16", f"Grade {number}: the highest probability, in 0.01%"
@@ -79,7 +73,7 @@ def _grade(number: int) -> Iterator[Value]:
 
 OUTPUTS = (
     Value("word_order", "uint32", "0x12345678"),
-    Value("heartbeat", "uint16", "Counts up every 250 ms, driven by the frame loop"),
+    Value("heartbeat", "uint16", "Counts up every 250 ms, driven by the control loop"),
     Value("status", "uint16", "Bits: " + _numbered([str(bit.name).lower() for bit in Status])),
     Value("boot_id", "uint32", "New at each start"),
     Value("map_version", "uint16", f"{MAP_VERSION}"),
@@ -89,12 +83,18 @@ OUTPUTS = (
     Value("result_number", "uint16", "Counts up with each slab or window, and skips 0"),
     Value("result_status", "uint16", _numbered(RESULTS)),
     Value("result_age_ms", "uint16", "Since the exposure; stops at 65535"),
-    Value("result_part_id", "uint32", "The part id that stood at the trigger"),
+    Value(
+        "result_part_id", "uint32", "The part id that stood at the trigger; 0 is none or unknown"
+    ),
     *(value for number in range(1, GRADES + 1) for value in _grade(number)),
     Value("results_queued", "uint16", "Slabs not yet acknowledged, this one among them"),
-    Value("results_lost", "uint16", "Slabs that found the queue full; wraps"),
+    Value(
+        "results_lost",
+        "uint16",
+        "Slabs that found the queue full, or were lost in a restart; wraps",
+    ),
     Value("gap_mode", "uint16", _numbered(MODES)),
-    Value("gap_reason", "uint16", _numbered(REASONS)),
+    Value("gap_reason", "uint16", _control_codes()),
     Value("gap_setpoint_um", "uint16", "Absolute; 0 is none"),
     Value("gap_deviation_um", "int16", "How much too wide the gap is, by the product"),
     *(
@@ -109,6 +109,8 @@ OUTPUTS = (
     Value("triggers", "uint32", "Since the start; wraps"),
     Value("missed", "uint32", "Triggers whose frame the camera lost; wraps"),
     Value("skipped", "uint32", "Triggers that came while the line was behind; wraps"),
+    Value("result_reason", "uint16", "Why the result is not ok, by the table of codes; 0 is none"),
+    Value("alarm_code", "uint16", "The newest alarm that stands, by the table of codes; 0 is none"),
 )
 INPUTS = (
     Value("plc_heartbeat", "uint16", "Count it up every 250 ms; 2 s without a change is a fault"),
@@ -119,6 +121,7 @@ INPUTS = (
     Value("acknowledge", "uint16", "Copy `result_number` here to release that slab's result"),
     Value("model_request", "uint16", "A change to a number other than 0 selects that model"),
 )
+_HIGHEST_INPUT = {value.name: value.range[1] for value in INPUTS}
 
 
 def addresses(block: Sequence[Value]) -> Iterator[tuple[int, Value]]:
@@ -150,7 +153,9 @@ def unpack(
 ) -> dict[str, int]:
     values = {}
     for address, value in addresses(block):
-        parts = list(words[address : address + value.words])[:: -1 if swap_words else 1]
+        parts = list(words[address : address + value.words])
+        if swap_words:
+            parts.reverse()
         number = parts[0] << 16 | parts[1] if value.words == 2 else parts[0]
         values[value.name] = number - 0x10000 * (number > value.range[1])
     return values
@@ -164,23 +169,42 @@ def table() -> list[tuple[str, int, str, str, str]]:
     ]
 
 
-def as_of(snapshot: Mapping[str, Any] | None, now: float) -> dict[str, int]:
-    """Return a snapshot's outputs as they hold now. Those of a stalled frame loop are not valid."""
+def checked_inputs(values: Mapping[str, object]) -> dict[str, int]:
+    """Return inputs as numbers, or raise UsageError if any has a wrong name or value."""
+    numbers = {}
+    for name, value in values.items():
+        if name not in _HIGHEST_INPUT:
+            raise UsageError(unknown("input", name, _HIGHEST_INPUT))
+        if not isinstance(value, int) or not 0 <= value <= _HIGHEST_INPUT[name]:
+            raise UsageError(f"{name} takes a whole number from 0 to {_HIGHEST_INPUT[name]}")
+        numbers[name] = int(value)
+    return numbers
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Everything that a PLC reads, at one moment."""
+
+    outputs: Mapping[str, int]
+    inputs: Mapping[str, int]
+    exposed_s: float | None
+    """When the result's frame was exposed."""
+    taken_s: float = field(compare=False)
+
+
+def as_of(snapshot: Snapshot | None, now: float) -> dict[str, int]:
+    """Return a snapshot's outputs as they hold now. Those of a stalled line are not valid."""
+    outputs = {"word_order": WORD_ORDER, "map_version": MAP_VERSION, "result_age_ms": 0xFFFF}
     if snapshot is None:
-        return clamped(
-            OUTPUTS, {"word_order": WORD_ORDER, "map_version": MAP_VERSION, "result_age_ms": 0xFFFF}
-        )
-    outputs, exposed_s = dict(snapshot["outputs"]), snapshot["exposed_s"]
-    outputs["result_age_ms"] = 0xFFFF if exposed_s is None else round(1000 * (now - exposed_s))
-    if now - snapshot["taken_s"] > STALLED_S:
-        outputs["status"] = int(
-            outputs["status"] & ~int(Status.VALID | Status.AUTOMATIC) | Status.FAULT
-        )
+        return clamped(OUTPUTS, outputs)
+    outputs |= snapshot.outputs
+    if snapshot.exposed_s is not None:
+        outputs["result_age_ms"] = round(1000 * (now - snapshot.exposed_s))
+    if now - snapshot.taken_s > STALLED_S:
+        outputs["status"] &= ~int(Status.VALID | Status.AUTOMATIC)
+        outputs["status"] |= int(Status.FAULT)
         outputs["state"] = STATES.index("fault")
         if outputs.get("gap_mode"):
-            outputs["gap_mode"], outputs["gap_reason"] = (
-                MODES.index("holding"),
-                REASONS.index("stalled"),
-            )
-            outputs["gap_setpoint_um"] = snapshot["inputs"]["gap_readback_um"]
+            outputs["gap_mode"] = MODES.index("holding")
+            outputs["gap_reason"] = codes.of("stalled").number
     return clamped(OUTPUTS, outputs)
