@@ -16,14 +16,11 @@ class Clock(Protocol):
 
 
 class SystemClock:
-    offset_ns = 0
-    """A drill steps the time of day with this."""
-
     def monotonic(self) -> float:
         return time.monotonic()
 
     def utc_ns(self) -> int:
-        return time.time_ns() + self.offset_ns
+        return time.time_ns()
 
     def sleep(self, seconds: float) -> None:
         time.sleep(max(seconds, 0))

@@ -1,12 +1,19 @@
 """A frame, and what gives frames."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
 MAX_PIXELS = 128_000_000
 MAX_SIDE = 32_000
+
+
+class Span(NamedTuple):
+    """A moment on the monotonic clock, as closely as it is known."""
+
+    earliest_s: float
+    latest_s: float
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,19 @@ class Frame:
     """Whether the camera had the frame, and we had no room for it."""
     recorded: dict[str, Any] | None = None
     """What the line noted beside a recorded frame."""
+    triggered: Span | None = None
+    """When its trigger came, where that is known."""
+
+
+class Bookmark(NamedTuple):
+    """Where a camera's count of triggers stands, so that another process can go on from there."""
+
+    next_number: int = 0
+    started_s: float | None = None
+    """When a steady camera's trigger 0 came."""
+    serial: str | None = None
+    counted: tuple[int, int] | None = None
+    """A reading of the camera's own counter, and how many triggers that stood for."""
 
 
 class CameraError(Exception):
@@ -48,6 +68,13 @@ class Camera(Protocol):
     @property
     def problem(self) -> str | None:
         """Why no frames can come at present."""
+
+    @property
+    def settled(self) -> bool:
+        """Whether the first attempt to open it has ended, one way or the other."""
+
+    @property
+    def bookmark(self) -> Bookmark: ...
 
     def grab(self, timeout_s: float) -> Frame | None:
         """Return the next frame, or None if there is none in time.

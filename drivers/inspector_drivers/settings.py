@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -42,6 +42,17 @@ NotNegative = Annotated[Number, Field(ge=0)]
 Rate = Annotated[Positive, Field(le=100_000)]
 
 
+Base = TypeVar("Base", bound=BaseModel)
+
+
+def plainly_named(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the values with their keys in lower case, and with `_` for `-`."""
+    named = {lower(key).replace("-", "_"): value for key, value in values.items()}
+    if len(named) < len(values):
+        raise ValueError("a key is there twice, in different spellings")
+    return named
+
+
 class StrictSettings(BaseModel):
     """Takes its keys in any letter case, and refuses an unknown one by naming the nearest."""
 
@@ -54,10 +65,12 @@ class StrictSettings(BaseModel):
     def _known_keys(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return values
-        named = {lower(key).replace("-", "_"): value for key, value in values.items()}
-        if len(named) < len(values):
-            raise ValueError("a key is there twice, in different spellings")
+        named = plainly_named(values)
         for key in named:
             if key not in cls.model_fields:
                 raise ValueError(unknown("key", key, cls.model_fields))
         return named
+
+    def narrowed_to(self, base: type[Base]) -> Base:
+        """Return the values that a class it derives from has."""
+        return base.model_construct(**{name: getattr(self, name) for name in base.model_fields})

@@ -50,7 +50,7 @@ def wait(camera, condition):
     end = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < end, camera.problem
-        camera.open_step(0.02)
+        camera.grab(0.02)
 
 
 def stamp(pixels):

@@ -8,22 +8,29 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from inspector_drivers import processes
 from inspector_drivers.clock import Clock
-from inspector_drivers.frames import CameraError, Frame
+from inspector_drivers.frames import Bookmark, CameraError, Frame
 from inspector_drivers.genicam import notices
 from inspector_drivers.genicam.settings import GenicamSettings, find_producers
 
 VIRTUAL_VENDOR = "inline-inspector"
-_OPENING_S, _SILENCE_S, _RETRY_S = 15.0, 1.5, 0.4
+_OPENING_S = 15.0
+_SILENCE_S = 1.5
+_RETRY_S = 0.4
 _RELEASED_TOGETHER = 2
 
 
-def _start(order: object, memory: int) -> tuple[subprocess.Popen[bytes], Connection]:
+class _Worker(NamedTuple):
+    process: subprocess.Popen[bytes]
+    connection: Connection
+
+
+def _start(order: object, memory: int) -> _Worker:
     ours, theirs = Pipe()
     descriptors = (theirs.fileno(), memory)
     process = processes.spawn(
@@ -31,7 +38,7 @@ def _start(order: object, memory: int) -> tuple[subprocess.Popen[bytes], Connect
     )
     theirs.close()
     ours.send(order)
-    return process, ours
+    return _Worker(process, ours)
 
 
 def list_cameras(producer: Path | None) -> list[dict[str, Any]]:
@@ -55,15 +62,18 @@ class GenicamCamera:
     Settings that the camera refuses before it has ever worked raise CameraError.
     """
 
-    def __init__(self, settings: GenicamSettings, clock: Clock) -> None:
+    def __init__(
+        self, settings: GenicamSettings, clock: Clock, bookmark: Bookmark | None = None
+    ) -> None:
         find_producers(settings.producer)
-        self._settings, self._clock = settings, clock
+        self._settings = settings
+        self._clock = clock
         self._memory = processes.shared_memory(1)
         self._slots = np.empty(0)
         self._held: list[int] = []
-        self._next_number, self._deadline = 0, 0.0
-        self._count: notices.Count | None = None
-        self._worker: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._deadline = 0.0
+        self._worker: _Worker | None = None
+        self.bookmark = bookmark or Bookmark()
         self.opened: notices.Opened | None = None
         self.problem: str | None = None
         self.settled = False
@@ -75,46 +85,30 @@ class GenicamCamera:
 
     @property
     def pid(self) -> int | None:
-        return self._worker[0].pid if self._worker else None
-
-    def open_step(self, timeout_s: float) -> None:
-        """Work towards `settled` for at most this long, taking no frame."""
-        self._receive(timeout_s, until_settled=True)
+        return self._worker.process.pid if self._worker else None
 
     def grab(self, timeout_s: float) -> Frame | None:
-        return self._receive(timeout_s, until_settled=False)
-
-    def _receive(self, timeout_s: float, until_settled: bool) -> Frame | None:
         end = time.monotonic() + timeout_s
         if not self._worker:
             self._clock.sleep(min(self._deadline, end) - time.monotonic())
             if time.monotonic() >= self._deadline:
-                order = notices.Order(
-                    self._settings,
-                    self._next_number,
-                    self.opened and self.opened.serial,
-                    self._count,
-                )
-                self._worker, self._deadline = (
-                    _start(order, self._memory),
-                    time.monotonic() + _OPENING_S,
-                )
+                self._worker = _start(notices.Order(self._settings, self.bookmark), self._memory)
+                self._deadline = time.monotonic() + _OPENING_S
             return None
-        connection = self._worker[1]
-        try:
-            if len(self._held) >= _RELEASED_TOGETHER:
+        connection = self._worker.connection
+        if len(self._held) >= _RELEASED_TOGETHER:
+            with suppress(OSError):  # It has ended; what it said before is still to be read.
                 connection.send(self._held)
-                self._held = []
-        except OSError:
-            self._held = []  # It has ended; what it said before is still to be read.
+            self._held = []
         try:
-            while (
-                self._worker
-                and select.select([connection], [], [], max(end - time.monotonic(), 0))[0]
-            ):
+            while self._worker and _has_input(connection, end):
                 self._deadline = time.monotonic() + _SILENCE_S
-                if (frame := self._take(connection.recv())) or (until_settled and self.settled):
-                    return frame
+                notice = connection.recv()
+                if isinstance(notice, notices.Trigger):
+                    return self._frame(notice)
+                self._take(notice)
+                if isinstance(notice, notices.Opened):
+                    return None  # The caller learns that it is open before it gets a frame.
         except (EOFError, OSError):
             self._give_up("The camera's producer crashed; it is being restarted")
         if self._worker and time.monotonic() > self._deadline:
@@ -136,45 +130,53 @@ class GenicamCamera:
 
     def _give_up(self, problem: str) -> None:
         assert self._worker
-        self._worker[0].kill()
-        self._worker[1].close()
-        self._worker, self._held, self._deadline = None, [], time.monotonic() + _RETRY_S
-        self.problem, self.settled = problem, True
+        self._worker.process.kill()
+        self._worker.connection.close()
+        self._worker = None
+        self._held = []
+        self._deadline = time.monotonic() + _RETRY_S
+        self.problem = problem
+        self.settled = True
 
-    def _take(self, notice: object) -> Frame | None:
+    def _take(self, notice: object) -> None:
         match notice:
-            case notices.Trigger():
-                return self._frame(notice)
             case notices.Alive(counted):
-                self._count = counted
+                self.bookmark = self.bookmark._replace(counted=counted)
             case notices.Opened(slots_shape=shape, dtype=dtype):
-                self._slots = np.ndarray(
-                    shape, dtype, processes.map_memory(self._memory, populate=True)
-                )
-                self.opened, self.problem, self.settled = notice, None, True
-            case notices.Failed(text, by_settings):
+                memory = processes.map_memory(self._memory, populate=True)
+                self._slots = np.ndarray(shape, dtype, memory)
+                self.bookmark = self.bookmark._replace(serial=notice.serial)
+                self.opened = notice
+                self.problem = None
+                self.settled = True
+            case notices.Failed(text, by_settings=True):
                 first = not self.settled
-                self._give_up(
-                    f"The camera refuses its settings: {text}"
-                    if by_settings
-                    else f"The camera is lost; check its cable ({text})"
-                )
-                if by_settings and first:
+                self._give_up(f"The camera refuses its settings: {text}")
+                if first:
                     raise CameraError(text)
-        return None
+            case notices.Failed(text):
+                self._give_up(f"The camera is lost; check its cable ({text})")
 
     def _frame(self, trigger: notices.Trigger) -> Frame:
         assert self.opened
-        self._next_number = trigger.number + 1
+        self.bookmark = self.bookmark._replace(next_number=trigger.number + 1)
         age_s = 0 if trigger.exposed_s is None else time.monotonic() - trigger.exposed_s
-        self._held += [] if trigger.slot is None else [trigger.slot]
+        pixels = None
+        if trigger.slot is not None:
+            self._held.append(trigger.slot)
+            pixels = self._slots[trigger.slot]
         return Frame(
             trigger.number,
             self._clock.utc_ns() - round(1e9 * age_s),
             self.opened.name,
-            None if trigger.slot is None else self._slots[trigger.slot],
+            pixels,
             self.opened.white_level,
             exposed_s=trigger.exposed_s,
+            triggered=trigger.triggered,
             problem=trigger.problem,
-            skipped=trigger.slot is None and not trigger.problem,
+            skipped=pixels is None and not trigger.problem,
         )
+
+
+def _has_input(connection: Connection, until: float) -> bool:
+    return bool(select.select([connection], [], [], max(until - time.monotonic(), 0))[0])

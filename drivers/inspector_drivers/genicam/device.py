@@ -16,12 +16,17 @@ from genicam import gentl
 from harvesters.core import Callback, Harvester
 from numpy.typing import NDArray
 
-from inspector_drivers.frames import MAX_PIXELS, CameraError
+from inspector_drivers.frames import MAX_PIXELS, CameraError, Span
 from inspector_drivers.genicam import pixel_formats
 from inspector_drivers.genicam.nodes import Nodes
 from inspector_drivers.genicam.settings import GenicamSettings, find_producers
+from inspector_drivers.genicam.timing import CameraClock
 
-_CLOCK_SAMPLES = 64
+_LATCHES = (
+    ("TimestampLatch", "TimestampLatchValue"),
+    ("GevTimestampControlLatch", "GevTimestampValue"),
+    ("TimestampLatch", "Timestamp"),
+)
 
 
 class AbsentError(Exception):
@@ -96,7 +101,8 @@ class Device:
         signal.signal(signal.SIGINT, handler)
         for step in (acquirer.destroy, acquirer.stop):
             stack.callback(_quietly, step)
-        self.serial, self.vendor = serials[index], _info(devices[index], "vendor")
+        self.serial = serials[index]
+        self.vendor = _info(devices[index], "vendor")
         self.name = f"{self.vendor} {_info(devices[index], 'model')} {self.serial}".strip()
         self.nodes = Nodes(acquirer.remote_device.node_map, settings, self.vendor)
         stack.callback(_quietly, self.nodes.strobe_off)
@@ -107,10 +113,15 @@ class Device:
         if self.shape[0] * self.shape[1] > MAX_PIXELS:
             raise CameraError(f"the camera's frame is past the limit of {MAX_PIXELS:,} pixels")
         acquirer.num_buffers = settings.buffers
-        self._incomplete, self._incomplete_told = _Counting(), 0
+        self._incomplete = _Counting()
+        self._incomplete_told = 0
         acquirer.add_callback(acquirer.Events.INCOMPLETE_BUFFER, self._incomplete)
         self._stream = acquirer.data_streams[0].module
-        self._delays: list[float] = []
+        self._clock = CameraClock()
+        self._latch = self._find_latch()
+        self._ticks_a_second = self.nodes.read("GevTimestampTickFrequency") or 1e9
+        self._empty_s = time.monotonic()
+        """When the stream last had no frame."""
 
     @property
     def counts_triggers(self) -> bool:
@@ -119,14 +130,17 @@ class Device:
     def start(self) -> None:
         self.nodes.strobe_on()
         self._acquirer.start()
+        self._empty_s = time.monotonic()
+        self.read_clock()
 
     def fetch(self, timeout_s: float) -> Exposure | None:
         """Return the next whole frame, which must be given to `release`."""
         # One long wait in the producer, not a loop of short ones. A timeout of 0 would be for ever.
-        self._acquirer.timeout_period_on_update_event_data_call = wait_ms = max(
-            int(1000 * timeout_s), 1
-        )
+        wait_ms = max(int(1000 * timeout_s), 1)
+        self._acquirer.timeout_period_on_update_event_data_call = wait_ms
+        began_s = time.monotonic()
         if (buffer := self._acquirer.try_fetch(timeout=wait_ms / 2000, is_raw=True)) is None:
+            self._empty_s = began_s
             return None
         counter = None if self._counter is None else self._counter.value
         return Exposure(buffer, buffer.frame_id, counter, _optional(buffer, "timestamp_ns") or None)
@@ -136,21 +150,36 @@ class Device:
         raw = np.frombuffer(buffer.raw_buffer, np.uint8)
         if _optional(buffer, "payload_type") == gentl.PAYLOADTYPE_INFO_IDS.PAYLOAD_TYPE_MULTI_PART:
             part = buffer.parts[0]
-            offset, padding = part.data_offset, part.x_padding
+            offset = part.data_offset
+            padding = part.x_padding
         else:
-            offset, padding = _optional(buffer, "image_offset"), _optional(buffer, "padding_x")
+            offset = _optional(buffer, "image_offset")
+            padding = _optional(buffer, "padding_x")
         pixel_formats.decode(raw[offset:], self.format, padding, into)
 
     def release(self, exposure: Exposure) -> None:
         self._stream.queue_buffer(exposure.buffer, False)  # False: without filling it with zeros.
 
-    def exposed_s(self, exposure: Exposure) -> float:
-        """Return the time of exposure on our clock, by the least recent delay of the camera's."""
-        now = time.monotonic()
-        if exposure.timestamp_ns is None:
-            return now
-        self._delays = [*self._delays[1 - _CLOCK_SAMPLES :], now - exposure.timestamp_ns / 1e9]
-        return min(exposure.timestamp_ns / 1e9 + min(self._delays), now)
+    def read_clock(self) -> None:
+        """Compare the camera's clock with ours, where it can be latched."""
+        if self._latch:
+            command, value = self._latch
+            before = time.monotonic()
+            command.execute()
+            during = Span(before, time.monotonic())
+            self._clock.latched(value.get_value(False, True) / self._ticks_a_second, during)
+
+    def stamped(self, exposure: Exposure) -> Span:
+        """Return when the camera stamped a frame that has just been fetched."""
+        camera_s = exposure.timestamp_ns / 1e9 if exposure.timestamp_ns else None
+        return self._clock.stamped(camera_s, self._empty_s, time.monotonic())
+
+    def _find_latch(self) -> tuple[Any, Any] | None:
+        for names in _LATCHES:
+            command, value = map(self.nodes.find, names)
+            if command is not None and value is not None:
+                return command, value
+        return None
 
     def cause_of_loss(self) -> str:
         """Say why a trigger has no frame. An incomplete buffer carries no id, only its turn."""

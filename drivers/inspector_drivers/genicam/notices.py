@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
+from inspector_drivers.frames import Bookmark, Span
 from inspector_drivers.genicam.settings import GenicamSettings, NodeValue
 
 _SLOT_BYTES = 1 << 26
-Count = tuple[int, int]
-"""A reading of the camera's trigger counter, and how many triggers that stood for."""
 
 
 def slots_for(frame_bytes: int) -> int:
@@ -15,9 +14,7 @@ def slots_for(frame_bytes: int) -> int:
 
 class Order(NamedTuple):
     settings: GenicamSettings
-    next_number: int
-    serial: str | None
-    counted: Count | None
+    bookmark: Bookmark
 
 
 class Opened(NamedTuple):
@@ -35,12 +32,14 @@ class Trigger(NamedTuple):
 
     number: int
     exposed_s: float | None
+    triggered: Span | None
     slot: int | None
     problem: str | None
 
 
 class Alive(NamedTuple):
-    counted: Count | None
+    counted: tuple[int, int] | None
+    """As in a bookmark."""
 
 
 class Failed(NamedTuple):

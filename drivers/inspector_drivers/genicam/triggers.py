@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from inspector_drivers.frames import Span
+
 
 @dataclass
 class Unwrapper:
@@ -18,7 +20,8 @@ class Unwrapper:
         step = (raw - self.last) % self.modulus
         if step > self.modulus // 2:
             return self.total + step - self.modulus
-        self.last, self.total = raw, self.total + step
+        self.last = raw
+        self.total += step
         return self.total
 
 
@@ -33,7 +36,8 @@ class FrameIds:
         step = 1 if self._last is None else frame_id - self._last
         if step < 0 and self._last is not None and self._last <= 0xFFFF:
             step += 0xFFFF
-        self._last, self._total = frame_id, self._total + (step if 0 < step < 0x8000 else 1)
+        self._last = frame_id
+        self._total += step if 0 < step < 0x8000 else 1
         return self._total
 
 
@@ -44,25 +48,23 @@ class Ledger:
     patience_s: float
     settled: int = 0
     """How many triggers have their outcome."""
-    _seen: deque[tuple[int, float]] = field(default_factory=deque)
+    _seen: deque[tuple[int, Span]] = field(default_factory=deque)
 
-    def saw(self, triggers: int, now: float) -> None:
-        """Note that so many triggers have happened by now."""
+    def saw(self, triggers: int, during: Span) -> None:
+        """Note that the count of triggers has reached this, and when any new ones came."""
         if triggers > (self._seen[-1][0] if self._seen else self.settled):
-            self._seen.append((triggers, now))
+            self._seen.append((triggers, during))
 
-    def lost_before(self, number: int) -> Iterator[tuple[int, float | None]]:
+    def lost_before(self, number: int) -> Iterator[tuple[int, Span | None]]:
         """Settle the triggers before this one as lost; yield each with its time, if known."""
         while self.settled < number:
             self._forget()
             self.settled += 1
-            # Only the newest trigger of a reading happened at about that reading's time.
-            timed = self._seen and self._seen[0][0] == self.settled
-            yield self.settled - 1, self._seen[0][1] if timed else None
+            yield self.settled - 1, self._seen[0][1] if self._seen else None
 
-    def overdue(self, now: float) -> Iterator[tuple[int, float | None]]:
+    def overdue(self, now: float) -> Iterator[tuple[int, Span | None]]:
         self._forget()
-        late = [triggers for triggers, when in self._seen if when + self.patience_s < now]
+        late = [count for count, during in self._seen if during.latest_s + self.patience_s < now]
         return self.lost_before(max(late, default=0))
 
     def claim(self, number: int) -> bool:

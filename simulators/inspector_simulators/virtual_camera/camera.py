@@ -27,6 +27,7 @@ class Buffer:
     frame_id: int = 0
     timestamp_ns: int = 0
     incomplete: bool = False
+    arrives_s: float = 0.0
 
 
 class Camera:
@@ -86,6 +87,8 @@ class Camera:
             self._acquiring = False
         elif name == "TriggerSoftware" and self._source() == "Software":
             self._own_trigger(time.monotonic())
+        elif name == "TimestampLatch":
+            world.set("TimestampLatchValue", self._clock_ns(time.monotonic()))
         elif FEATURES[name].kind != "Command":
             # A sensor counts its exposure in rows, here of 2 µs.
             world.set(name, value // 2 * 2 if name == "ExposureTime" else value)
@@ -95,7 +98,7 @@ class Camera:
         end = time.monotonic() + timeout_s
         while True:
             self._catch_up()
-            if self.filled:
+            if self.filled and self.filled[0].arrives_s <= time.monotonic():
                 buffer = self.filled.popleft()
                 self._fill(buffer)
                 self.delivered += 1
@@ -103,7 +106,13 @@ class Camera:
             if (left := end - time.monotonic()) <= 0:
                 return None
             tick = self._next_tick - time.monotonic() if self._period_s() else _PULSE_POLL_S
+            if self.filled:
+                tick = min(tick, self.filled[0].arrives_s - time.monotonic())
             time.sleep(max(min(left, tick), 0))
+
+    def _clock_ns(self, when_s: float) -> int:
+        """Return the camera's own time. Its crystal is off by some parts in a million."""
+        return round(1e9 * when_s * (1 + self.world.get("SimulatedClockDrift") / 1e6)) + 10**15
 
     def _format(self) -> pixel_formats.PixelFormat:
         return pixel_formats.parse(self.world.choice("PixelFormat"))
@@ -146,8 +155,12 @@ class Camera:
             self.underruns += 1
             return
         buffer = self.waiting.popleft()
-        buffer.trigger, buffer.frame_id = trigger, self._frame_id
-        buffer.timestamp_ns = round(1e9 * when_s + 1e3 * world.get("TriggerDelay")) + 10**15
+        buffer.trigger = trigger
+        buffer.frame_id = self._frame_id
+        exposed_s = when_s + world.get("TriggerDelay") / 1e6
+        buffer.timestamp_ns = self._clock_ns(exposed_s)
+        transfer_us = world.get("ExposureTime") + world.get("SimulatedTransferTime")
+        buffer.arrives_s = exposed_s + transfer_us / 1e6
         buffer.incomplete = 1 - luck < world.get("SimulatedIncompleteShare")
         self.filled.append(buffer)
 

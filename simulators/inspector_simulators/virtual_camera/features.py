@@ -80,6 +80,8 @@ FEATURES = {
     "ChunkModeActive": Feature("Boolean"),
     "ChunkSelector": _one_of("CounterValue"),
     "ChunkEnable": Feature("Boolean"),
+    "TimestampLatch": Feature("Command"),
+    "TimestampLatchValue": Feature("Integer", high=1 << 62, writable=False),
     # What a real camera would have in front of it, and what would go wrong.
     "SimulatedScene": _one_of("Mill", "Slab", "Belt", "White", "Pattern"),
     "SimulatedGap": Feature("Float", 0.4, 0.05, 5),
@@ -93,6 +95,8 @@ FEATURES = {
     "SimulatedIncompleteShare": Feature("Float", high=1),
     "SimulatedFirstFrameId": Feature("Integer", 1, 1, 0xFFFF),
     "SimulatedPulseRate": Feature("Float", high=5000),
+    "SimulatedClockDrift": Feature("Float", 0, -1000, 1000),
+    "SimulatedTransferTime": Feature("Float", high=1e6),
 }
 INDEX = {name: index for index, name in enumerate(FEATURES)}
 
