@@ -1,117 +1,124 @@
 """A simulated line as a camera, with the disturbances that can be done to it."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from inspector_drivers.clock import Clock, SystemClock
-from inspector_drivers.frames import Frame
-from inspector_drivers.names import unknown
+from inspector_drivers.clock import Clock
+from inspector_drivers.frames import Bookmark, Frame
 from inspector_drivers.paced import PacedCamera
 from inspector_models.arrays import Array
 from inspector_simulators import mill, stone
 from inspector_simulators.plant import RollStand
+from inspector_simulators.settings import SimulatorSettings
+from inspector_simulators.world import World
+
+_MILL_CHANGES: dict[str, dict[str, Any]] = {
+    "strobe_dead": {"light": 0.0},
+    "defocused": {"defocus_px": 2.5},
+    "empty": {"particles": 0},
+    "dust": {"dust_specks": 14},
+    "bran": {"bran_share": 0.6},
+}
 
 
-class Rig(PacedCamera):
-    SWITCHES: ClassVar[tuple[str, ...]] = (
+class Rig(PacedCamera, ABC):
+    RATE_HZ: ClassVar[float]
+    DISTURBANCES: ClassVar[tuple[str, ...]] = (
         "unplugged",
         "strobe_dead",
         "defocused",
         "empty",
+        "frozen",
         "plc_off",
     )
 
-    def __init__(self, clock: Clock, seed: int, rate_hz: float) -> None:
-        super().__init__(self._frame, rate_hz, clock)
-        self._seed = seed
-        self.disturbances = dict.fromkeys(self.SWITCHES, False)
-        self._render(0)  # Compiles its kernels.
-
-    def apply(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Set switches, stall the caller (`stall_s`) or step the time of day (`clock_step_s`)."""
-        for name, value in values.items():
-            if name == "stall_s":
-                self._clock.sleep(min(float(value), 10))
-            elif name == "clock_step_s" and isinstance(self._clock, SystemClock):
-                self._clock.offset_ns += round(1e9 * min(max(float(value), -1e6), 1e6))
-            elif name in self.disturbances:
-                self.disturbances[name] = bool(value)
-            else:
-                raise ValueError(unknown("disturbance", name, self.disturbances))
-        self.problem = (
-            "The camera is lost; check its cable" if self.disturbances["unplugged"] else None
+    def __init__(
+        self, settings: SimulatorSettings, world: World, clock: Clock, bookmark: Bookmark
+    ) -> None:
+        world["rate_hz"] = settings.rate_hz or self.RATE_HZ
+        super().__init__(
+            self._frame, world["rate_hz"], clock, bookmark, transfer_s=settings.plant.transfer_s
         )
-        return {"plc_off": self.disturbances["plc_off"]}
+        self.world = world
+        self._seed = settings.seed
+        self._last = self._render(0)  # Compiles its kernels.
+
+    @property
+    def problem(self) -> str | None:
+        return "The camera is lost; check its cable" if self.world["unplugged"] else None
+
+    def grab(self, timeout_s: float) -> Frame | None:
+        frame = super().grab(timeout_s)
+        self.world["started_s"] = self.bookmark.started_s or 0
+        return frame
 
     def _frame(self, number: int) -> Frame:
         if self.problem:
-            return Frame(
-                number, 0, "simulator", None, problem="The trigger came while the camera was away"
-            )
-        return Frame(number, 0, "simulator", self._render(number))
+            away = "The trigger came while the camera was away"
+            return Frame(number, 0, "simulator", None, problem=away)
+        if not self.world["frozen"]:
+            self._last = self._render(number)
+        return Frame(number, 0, "simulator", self._last)
 
-    def _render(self, number: int) -> Array:
-        raise NotImplementedError
+    @abstractmethod
+    def _render(self, number: int) -> Array: ...
 
 
 class MillRig(Rig):
-    SWITCHES = (*Rig.SWITCHES, "hard_wheat", "dust", "bran", "frozen", "stuck_rolls")
+    RATE_HZ = 25
+    DISTURBANCES = (*Rig.DISTURBANCES, "hard_wheat", "dust", "bran", "stuck_rolls")
 
     def __init__(
-        self,
-        clock: Clock,
-        seed: int,
-        rate_hz: float | None,
-        gap_mm: float = 0.4,
-        hardness: float = 0,
+        self, settings: SimulatorSettings, world: World, clock: Clock, bookmark: Bookmark
     ) -> None:
-        self.stand = RollStand(1000 * gap_mm, np.random.default_rng([seed, 3]), hardness=hardness)
-        self._last: Array | None = None
-        super().__init__(clock, seed, rate_hz or 25)
-        self.disturbances["hard_wheat"] = hardness > 0
+        rng = np.random.default_rng([settings.seed, 3])
+        self.stand = RollStand(1000 * settings.gap_mm, rng, settings.plant, settings.hardness)
+        self._hard_wheat = settings.hardness > 0
+        if world["position_um"]:  # The rolls stay where an earlier process left them.
+            self.stand.place(world["position_um"])
+        else:
+            world["hard_wheat"] = self._hard_wheat
+        self._ground_um = self.stand.ground_um
+        super().__init__(settings, world, clock, bookmark)
+        self._work_the_rolls()
 
-    def apply(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Also take `setpoint_um`, and answer with `position_um`."""
-        self.stand.advance(self._clock.monotonic())
-        others = dict(values)
-        self.stand.setpoint_um = float(others.pop("setpoint_um", self.stand.setpoint_um))
-        answer = super().apply(others)
-        self.stand.stuck = self.disturbances["stuck_rolls"]
-        if "hard_wheat" in values:
-            self.stand.hardness = float(self.disturbances["hard_wheat"])
-        return answer | {"position_um": self.stand.position_um}
+    def grab(self, timeout_s: float) -> Frame | None:
+        self._work_the_rolls()
+        return super().grab(timeout_s)
+
+    def _work_the_rolls(self) -> None:
+        stand, world = self.stand, self.world
+        self._ground_um = stand.advance(self._clock.monotonic())
+        world["position_um"] = stand.position_um
+        stand.setpoint_um = world["setpoint_um"] or stand.setpoint_um
+        stand.stuck = bool(world["stuck_rolls"])
+        if world["hard_wheat"] != self._hard_wheat:
+            self._hard_wheat = bool(world["hard_wheat"])
+            stand.hardness = float(self._hard_wheat)
 
     def _render(self, number: int) -> Array:
-        on, stock = self.disturbances, mill.Mill(self.stand.advance(self._clock.monotonic()) / 1000)
-        changes: dict[str, dict[str, Any]] = {
-            "strobe_dead": {"light": 0.0},
-            "defocused": {"defocus_px": 2.5},
-            "empty": {"particles": 0},
-            "dust": {"dust_specks": 14},
-            "bran": {"bran_share": 0.6},
-        }
-        for name in filter(on.get, changes):
-            stock = replace(stock, **changes[name])
-        if self._last is None or not on["frozen"]:
-            self._last = mill.render(stock, np.random.default_rng([self._seed, number, 1]))[0]
-        return self._last
+        stock = mill.Mill(self._ground_um / 1000)
+        for name, changes in _MILL_CHANGES.items():
+            if self.world[name]:
+                stock = replace(stock, **changes)
+        return mill.render(stock, np.random.default_rng([self._seed, number, 1]))[0]
 
 
 class SlabRig(Rig):
     """Slabs of every colour and density of veins, at random."""
 
-    def __init__(self, clock: Clock, seed: int, rate_hz: float | None) -> None:
-        super().__init__(clock, seed, rate_hz or 2)
+    RATE_HZ = 2
 
     def _render(self, number: int) -> Array:
-        on, rng = self.disturbances, np.random.default_rng([self._seed, number, 1, 1])
+        rng = np.random.default_rng([self._seed, number, 1, 1])
         line = stone.StoneLine(
-            light=0.0 if on["strobe_dead"] else 1.0,
-            defocus_px=4 if on["defocused"] else 0.5,
-            empty=on["empty"],
+            light=0.0 if self.world["strobe_dead"] else 1.0,
+            defocus_px=4 if self.world["defocused"] else 0.5,
+            empty=bool(self.world["empty"]),
         )
-        colour, veins = rng.choice(list(stone.COLOURS)), rng.choice(list(stone.VEINS))
+        colour = rng.choice(list(stone.COLOURS))
+        veins = rng.choice(list(stone.VEINS))
         return stone.render(line, colour, veins, rng)[0]
