@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from inspector.grading.feature_sets import feature
     from inspector.grading.grader import load
     from inspector.products.granular.product import Granular
-    from inspector.products.plugins import feature
     from inspector.products.slab.product import Slab
     from inspector.stream.subscriber import subscribe
 
@@ -16,7 +16,7 @@ __all__ = ["Granular", "Slab", "feature", "load", "subscribe"]
 _HOMES = {
     "Granular": "inspector.products.granular.product",
     "Slab": "inspector.products.slab.product",
-    "feature": "inspector.products.plugins",
+    "feature": "inspector.grading.feature_sets",
     "load": "inspector.grading.grader",
     "subscribe": "inspector.stream.subscriber",
 }

@@ -1,5 +1,7 @@
 """The calibration file of one camera at one line."""
 
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,6 +14,7 @@ FORMAT_VERSION = 1
 _MAX_BYTES = 1 << 20
 _SCALE_TOLERANCE = 0.02
 
+Diameter = Literal["area", "feret"]
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -23,9 +26,21 @@ class FlatFieldGains(BaseModel):
 class Sieving(BaseModel):
     """The lab's sieve size = factor × our size ** exponent, in µm."""
 
-    diameter: Literal["area", "feret"]
+    diameter: Diameter
     factor: Positive
     exponent: Annotated[float, Field(gt=0, le=3)]
+
+
+@dataclass(frozen=True)
+class Sizing:
+    """How pixels become the sizes that a line gives."""
+
+    um_per_px: float | None = None
+    diameter: Diameter = "area"
+    sieves_um: Sequence[float] = ()
+    factor: float = 1.0
+    exponent: float = 1.0
+    """With `factor`, the lab's correction: sieve size = factor × size ** exponent."""
 
 
 class Calibration(BaseModel):
@@ -37,22 +52,23 @@ class Calibration(BaseModel):
     belt: tuple[float, float, float] | None = None
     sieving: Sieving | None = None
 
-    def settings(self, product: str) -> dict[str, Any]:
-        """Return what this changes in a product's settings."""
-        names = {"um_per_px", "flat_field", "belt"} if product == "slab" else {"um_per_px"}
-        return self.model_dump(include=names, exclude_none=True)
+    def settings(self, names: Collection[str]) -> dict[str, Any]:
+        """Return what this changes in a product that has settings of these names."""
+        return self.model_dump(include=set(names), exclude_none=True)
 
-    def conflict(self, product: str, trained: dict[str, Any]) -> str | None:
-        """Say why a model with these settings must not be used under this calibration."""
-        if (
-            self.um_per_px
-            and (scale := trained["um_per_px"])
-            and abs(self.um_per_px / scale - 1) > _SCALE_TOLERANCE
-        ):
+    def scale_conflict(self, trained: float | None) -> str | None:
+        """Say why a model of this scale must not be used under this calibration."""
+        if self.um_per_px and trained and abs(self.um_per_px / trained - 1) > _SCALE_TOLERANCE:
             return (
-                f"it was trained at {scale:.4g} µm a pixel, and the line has {self.um_per_px:.4g}"
+                f"it was trained at {trained:.4g} µm a pixel, and the line has {self.um_per_px:.4g}"
             )
-        if product == "slab" and bool(trained["flat_field"]) != bool(self.flat_field):
+        return None
+
+    def conflict(self, trained: Mapping[str, Any]) -> str | None:
+        """Say why a model with these settings must not be used under this calibration."""
+        if conflict := self.scale_conflict(trained["um_per_px"]):
+            return conflict
+        if "flat_field" in trained and bool(trained["flat_field"]) != bool(self.flat_field):
             if self.flat_field:
                 return "it was trained without a flat field; train it again with --calibration"
             return "it was trained with a flat field, and the line has none; calibrate with --white"

@@ -16,12 +16,9 @@ from inspector_models.arrays import Array
 from inspector_models.grade import Grade
 from inspector_models.metrics import summarise
 
-NOT_AN_IMAGE = {"unreadable", "pixel_format", "too_large", "too_intricate", "not_colour"}
-"""The reasons that are a failure of the input, and not a finding about it."""
-
 
 @dataclass(frozen=True)
-class Outcome:
+class GradeScores:
     """One grade's results on a set of frames."""
 
     grade: Grade
@@ -31,19 +28,13 @@ class Outcome:
     scores: dict[str, Any]
 
 
-def failure(judgement: Judgement) -> str | None:
-    reason = judgement.reason
-    return reason.text if reason and reason.code in NOT_AN_IMAGE else None
-
-
 def _judge(grader: Grader, stored: StoredFrame) -> Judgement:
     judgement = grader.judge(stored.read(0))
-    judgement.measurement = None
     judgement.evidence = [each._replace(vector=np.empty(0)) for each in judgement.evidence]
     return judgement
 
 
-def evaluate(grader: Grader, samples: Sequence[Sample], runner: Runner) -> list[Outcome]:
+def evaluate(grader: Grader, samples: Sequence[Sample], runner: Runner) -> list[GradeScores]:
     grades = grader.model.grades
     labels = np.array(
         [_numbers(grade, [s.labels[i] for s in samples]) for i, grade in enumerate(grades)]
@@ -53,15 +44,16 @@ def evaluate(grader: Grader, samples: Sequence[Sample], runner: Runner) -> list[
     for index, judgement in enumerate(
         runner.map(partial(_judge, grader), stored_frames, "Grading", len(stored_frames))
     ):
-        if problem := failure(judgement):
+        if problem := judgement.bad_input:
             runner.failed(printable(stored_frames[index].path), problem)
         elif judgement.status != "missed":
             judged[index] = judgement
     if not judged:
         raise UsageError("none of the images can be read")
-    stored_frames, judgements = [stored_frames[index] for index in judged], list(judged.values())
+    stored_frames = [stored_frames[index] for index in judged]
+    judgements = list(judged.values())
     return [
-        _outcome(grade, index, stored_frames, labels[index, list(judged)], judgements)
+        _scores(grade, index, stored_frames, labels[index, list(judged)], judgements)
         for index, grade in enumerate(grades)
     ]
 
@@ -74,13 +66,13 @@ def _numbers(grade: Grade, labels: Sequence[str]) -> list[int]:
     return [numbers[class_key(label)] for label in labels]
 
 
-def _outcome(
+def _scores(
     grade: Grade,
     index: int,
     stored_frames: Sequence[StoredFrame],
     labels: Array,
     judgements: Sequence[Judgement],
-) -> Outcome:
+) -> GradeScores:
     probabilities = np.zeros((len(labels), len(grade.classes)))
     right = np.zeros(len(grade.classifier.channels))
     for row, judgement in enumerate(judgements):
@@ -93,4 +85,4 @@ def _outcome(
         "statuses": {status: statuses.count(status) for status in dict.fromkeys(statuses)},
         "table_accuracies": dict(zip(names, (right / len(labels)).tolist(), strict=True)),
     }
-    return Outcome(grade, stored_frames, labels, probabilities, scores)
+    return GradeScores(grade, stored_frames, labels, probabilities, scores)

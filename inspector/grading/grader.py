@@ -3,145 +3,158 @@
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
-from inspector.calibration import Calibration, read_calibration
-from inspector.contracts.messages import (
-    STATUSES,
-    Colour,
-    Decision,
-    GradeResult,
-    Reason,
-    Status,
-    iso_time,
-)
+from inspector.calibration import Calibration, Sizing, read_calibration
+from inspector.catalogue import PRODUCTS
+from inspector.contracts import codes
+from inspector.contracts.messages import STATUSES, Decision, GradeResult, Reason, Status, iso_time
 from inspector.errors import ImageError, UsageError
-from inspector.products.base import Fault, Measurement
-from inspector.products.catalogue import make_product
-from inspector.products.slab.colour import ciede2000
-from inspector.stream.stamper import Stamper
-from inspector_drivers.clock import SystemClock
+from inspector.grading.feature_sets import FIRST_VERSION
+from inspector.grading.product import Context, Measurement
+from inspector.stream.stamper import new_run
 from inspector_drivers.frames import Frame
 from inspector_models import store
 from inspector_models.arrays import Array
 from inspector_models.grade import Evidence, Grade
 
 _MOST_NAMED = 5
-_SKIPPED = Reason(code="skipped", text="The line was behind; lower the rate of triggers")
 
 
 @dataclass
 class Judgement:
-    """What was made of one frame or window."""
+    """What a model made of one frame or window. It holds no pixels, so it is cheap to pass on."""
 
     status: Status
     reason: Reason | None
     grades: dict[str, GradeResult]
     evidence: list[Evidence] = field(default_factory=list)
     """One for each grade, where the networks ran."""
-    measurement: Measurement | None = None
-    colour: Colour | None = None
+    findings: BaseModel | None = None
 
+    @property
+    def bad_input(self) -> str | None:
+        """Why the input itself failed, as against a finding about what it shows."""
+        if self.reason and codes.Trait.BAD_INPUT in codes.of(self.reason.code).traits:
+            return self.reason.text
+        return None
 
-class Grader:
-    """Stateless, so threads may share one."""
-
-    def __init__(self, model: store.Model) -> None:
-        self.model = model
-        self.product = make_product(model.product, model.settings)
-        self._clock = SystemClock()
-        self._run = Stamper("", True, self._clock).run
-
-    def __reduce__(self) -> tuple[type, tuple[store.Model]]:
-        return Grader, (self.model,)
-
-    def inspect(self, image: Array, *, white_level: int | None = None) -> dict[str, Any]:
-        """Return the decision on a grey or RGB image, as `inspector classify --json` prints it."""
-        start, now = time.perf_counter(), self._clock.utc_ns()
-        frame = Frame(0, now, "", image, white_level)
-        judgement = self.judge(frame)
-        decision = self.decision(frame, judgement, time.perf_counter() - start)
-        decision.run, decision.time = self._run, decision.captured
-        return decision.model_dump()
-
-    def warm_up(self) -> Measurement:
-        """Compile or load the kernels now, so that the first real frame does not wait for them."""
-        dirt = np.array([[0, 0, 2, 2]], np.int32)
-        measurement = self.product.measure(self.product.sample_image(), dirt=dirt)
-        self.product.diagnose(measurement, self.model.usual, dirt)
-        if not measurement.empty:
-            self.conclude(self._weigh(measurement))
-        return measurement
-
-    def judge(self, frame: Frame, dirt: Array | None = None, *, live: bool = False) -> Judgement:
-        """Decide on a frame. On a line (`live`), a mill's frames must have the trained size."""
-        if frame.pixels is None:
-            if frame.skipped:
-                return self.refusal("missed", _SKIPPED)
-            code = "unreadable" if frame.unreadable else "lost"
-            return self.refusal("missed", Reason(code=code, text=frame.problem or "No frame came"))
-        try:
-            if live:
-                self._check_size(frame.pixels)
-            measurement = self.product.measure(
-                frame.pixels, white_level=frame.white_level, dirt=dirt
-            )
-            fault = self.product.diagnose(measurement, self.model.usual, dirt)
-        except ImageError as error:
-            return self.refusal("bad_image", Reason(code=error.code, text=str(error)))
-        if not fault and not all(
-            np.isfinite(measurement.features[name]).all() for name in self.product.unchecked
-        ):
-            fault = Fault("bad_image", "not_finite", "A feature gave a value that is not a number")
-        if fault:
-            reason = Reason(code=fault.code, text=fault.text, features=list(fault.features))
-            judgement = self.refusal(fault.status, reason)
-        else:
-            judgement = self.conclude(self._weigh(measurement))
-            judgement.colour = self._colour(measurement)
-        judgement.measurement = measurement
-        return judgement
-
-    def refusal(self, status: Status, reason: Reason) -> Judgement:
-        grades = {grade.name: GradeResult(status=status) for grade in self.model.grades}
-        return Judgement(status, reason, grades)
-
-    def conclude(
-        self, evidence: Sequence[Evidence], doubt: tuple[Status, Reason] | None = None
-    ) -> Judgement:
-        """Give each grade its status: `doubt`, unless the evidence itself earns a worse one."""
-        grades, doubts = {}, []
-        for grade, found in zip(self.model.grades, evidence, strict=True):
-            probabilities = np.exp(found.log_probabilities).tolist()
-            if not np.isfinite(sum(probabilities)):
-                return self.refusal("bad_image", Reason(code="not_finite", text="A network failed"))
-            status, reason = _worst([doubt, _doubt(grade, found, probabilities)])
-            best = grade.classes[probabilities.index(max(probabilities))]
-            grades[grade.name] = GradeResult(
-                status=status,
-                class_=best if status == "ok" else None,
-                probabilities=dict(zip(grade.classes, probabilities, strict=True)),
-            )
-            doubts.append((status, reason))
-        return Judgement(*_worst(doubts), grades, list(evidence))
-
-    def decision(self, frame: Frame, judgement: Judgement, latency_s: float) -> Decision:
+    def decision(self, frame: Frame, model_id: str, latency_s: float) -> Decision:
         return Decision(
-            model=self.model.id,
-            status=judgement.status,
-            reason=judgement.reason,
-            grades=judgement.grades,
-            colour=judgement.colour,
+            model=model_id,
+            status=self.status,
+            reason=self.reason,
+            grades=self.grades,
             frame=frame.number,
             captured=iso_time(frame.captured_ns),
             source=frame.source,
             part=frame.part,
             latency_ms=round(1000 * max(latency_s, 0), 3),
+            **(self.findings.model_dump() if self.findings else {}),
         )
+
+
+class Grader:
+    """Stateless, so threads may share one. `sizing` is how its line gives sizes."""
+
+    def __init__(self, model: store.Model, sizing: Sizing | None = None) -> None:
+        self.product = PRODUCTS[model.product](**model.settings)
+        for each in self.product.users_sets:
+            trained = model.feature_versions.get(each.name, FIRST_VERSION)
+            if trained != each.version:
+                raise UsageError(
+                    f"the model was trained with version {trained} of the feature '{each.name}', "
+                    f"and version {each.version} is installed; train it again, or install the other"
+                )
+        if not self.product.NUMBERS_ARE_A_SCALE:
+            model = replace(model, grades=[replace(grade, scale=None) for grade in model.grades])
+        self.model = model
+        self.sizing = sizing or Sizing(self.product.settings.um_per_px)
+        self._run = new_run()
+
+    def __reduce__(self) -> tuple[type, tuple[store.Model, Sizing]]:
+        return Grader, (self.model, self.sizing)
+
+    def inspect(self, image: Array, *, white_level: int | None = None) -> dict[str, Any]:
+        """Return the decision on a grey or RGB image, as `inspector classify --json` prints it."""
+        start = time.perf_counter()
+        frame = Frame(0, time.time_ns(), "", image, white_level)
+        decision = self.judge(frame).decision(frame, self.model.id, time.perf_counter() - start)
+        decision.run = self._run
+        decision.time = decision.captured
+        return decision.model_dump()
+
+    def warm_up(self) -> None:
+        """Compile or load the kernels now, so that the first real frame does not wait for them."""
+        product = self.product
+        with suppress(ValueError):  # A user's feature may fail on so odd a picture.
+            measurement = product.measure(product.sample_image(), product.Context())
+            product.check_picture(measurement, self.model.usual)
+            if not measurement.empty:
+                judgement = self.conclude(self._weigh(measurement))
+                product.findings(measurement, judgement, self, on_line=True)
+
+    def warm_up_pooling(self) -> None:
+        """Do the same for a process that only pools evidence, and measures nothing."""
+        for grade in self.model.grades:
+            size = sum(channel.encoder.size for channel in grade.classifier.channels)
+            grade.strange_sensors(Evidence(np.empty(0), np.empty(0), np.zeros(size), 1.0))
+
+    def judge(self, frame: Frame, context: Context | None = None) -> Judgement:
+        """Decide on a frame. Only a line passes a context."""
+        if frame.pixels is None:
+            return self.refusal(_why_missing(frame))
+        on_line = context is not None
+        try:
+            if on_line:
+                self._check_size(frame.pixels)
+            measurement = self.product.measure(frame.pixels, context, white_level=frame.white_level)
+            if reason := self._check(measurement):
+                judgement = self.refusal(reason)
+            else:
+                judgement = self.conclude(self._weigh(measurement))
+        except ImageError as error:
+            return self.refusal(Reason(code=error.code, text=str(error)))
+        judgement.findings = self.product.findings(measurement, judgement, self, on_line)
+        return judgement
+
+    def refusal(self, reason: Reason) -> Judgement:
+        status = codes.status_of(reason)
+        grades = {grade.name: GradeResult(status=status) for grade in self.model.grades}
+        return Judgement(status, reason, grades)
+
+    def conclude(self, evidence: Sequence[Evidence], doubt: Reason | None = None) -> Judgement:
+        """Give each grade its status: that of `doubt`, unless the evidence earns a worse one."""
+        grades = {}
+        reasons = []
+        for grade, found in zip(self.model.grades, evidence, strict=True):
+            probabilities = np.exp(found.log_probabilities).tolist()
+            if not np.isfinite(sum(probabilities)):
+                return self.refusal(Reason(code="not_finite", text="A network failed"))
+            reason = _worst([doubt, _doubt(grade, found, probabilities)])
+            best = grade.classes[probabilities.index(max(probabilities))]
+            grades[grade.name] = GradeResult(
+                status=_status(reason),
+                class_=None if reason else best,
+                probabilities=dict(zip(grade.classes, probabilities, strict=True)),
+            )
+            reasons.append(reason)
+        worst = _worst(reasons)
+        return Judgement(_status(worst), worst, grades, list(evidence))
+
+    def _check(self, measurement: Measurement) -> Reason | None:
+        if reason := self.product.check_picture(measurement, self.model.usual):
+            return reason
+        if name := self.product.not_finite(measurement):
+            text = f"The feature '{name}' gave a value that is not a number"
+            return Reason(code="not_finite", text=text, features=[name])
+        return None
 
     def _weigh(self, measurement: Measurement) -> list[Evidence]:
         # A thin frame is weaker evidence, and scatters more, than those of the training set.
@@ -149,51 +162,48 @@ class Grader:
         evidence: list[Evidence] = []
         for grade in self.model.grades:
             parent = evidence[0].log_probabilities if evidence else None
-            evidence.append(grade.weigh(measurement.features, parent, max(frames, 0.01)))
+            try:
+                evidence.append(grade.weigh(measurement.features, parent, max(frames, 0.01)))
+            except ValueError as error:  # A user's feature gave another count than in training.
+                raise ImageError("feature_failed", f"A feature failed: {error}") from error
         return evidence
 
-    def _colour(self, measurement: Measurement) -> Colour | None:
-        if not self.model.colours:
-            return None
-        lab = measurement.features["lab"].round(2).tolist()
-        delta_e = {
-            grade.name: {
-                name: round(ciede2000(reference, lab), 2)
-                for name, reference in zip(
-                    grade.classes, self.model.colours[grade.name], strict=True
-                )
-            }
-            for grade in self.model.grades
-        }
-        return Colour(lab=lab, delta_e=delta_e)
-
     def _check_size(self, image: Array) -> None:
-        size, sizes = (image.shape[1], image.shape[0]), self.model.frame_sizes
-        if self.product.name == "granular" and sizes and size not in sizes:
-            trained = " or ".join(f"{width}×{height}" for width, height in sizes)
-            text = f"The frame is {size[0]}×{size[1]}, and the model was trained on {trained}"
+        height, width = image.shape[:2]
+        sizes = self.model.frame_sizes
+        if self.product.NEEDS_TRAINED_SIZE and sizes and (width, height) not in sizes:
+            trained = " or ".join("{}×{}".format(*size) for size in sizes)
+            text = f"The frame is {width}×{height}, and the model was trained on {trained}"
             raise ImageError("wrong_size", text)
 
 
-def _doubt(
-    grade: Grade, evidence: Evidence, probabilities: list[float]
-) -> tuple[Status, Reason] | None:
+def _why_missing(frame: Frame) -> Reason:
+    if frame.skipped:
+        return codes.of("skipped").reason()
+    return codes.of("unreadable" if frame.unreadable else "lost").reason(frame.problem)
+
+
+def _doubt(grade: Grade, evidence: Evidence, probabilities: list[float]) -> Reason | None:
     if strange := grade.strange_sensors(evidence)[:_MOST_NAMED]:
         text = f"The product is unlike the training set in {', '.join(strange[:3])}"
-        return "unfamiliar", Reason(code="unfamiliar", text=text, features=strange)
-    if grade.scale and not grade.scale.covers(
-        reading := grade.scale.read(evidence.vector), evidence.frames
-    ):
-        text = f"The product reads as {reading:.3g}, far beyond the trained classes"
-        return "unfamiliar", Reason(code="beyond_scale", text=text, features=[grade.name])
+        return Reason(code="unfamiliar", text=text, features=strange)
+    if grade.scale:
+        reading = grade.scale.read(evidence.vector)
+        if not grade.scale.covers(reading, evidence.frames):
+            text = f"The product reads as {reading:.3g}, far beyond the trained classes"
+            return Reason(code="beyond_scale", text=text, features=[grade.name])
     if max(probabilities) < grade.least_confidence:
         first, second = (grade.classes[k] for k in np.argsort(probabilities)[:-3:-1])
-        return "unsure", Reason(code="too_close", text=f"Too close to call: {first} or {second}")
+        return Reason(code="too_close", text=f"Too close to call: {first} or {second}")
     return None
 
 
-def _worst(doubts: Sequence[tuple[Status, Reason | None] | None]) -> tuple[Status, Reason | None]:
-    return max(filter(None, doubts), key=lambda each: STATUSES.index(each[0]), default=("ok", None))
+def _status(reason: Reason | None) -> Status:
+    return codes.status_of(reason) if reason else "ok"
+
+
+def _worst(reasons: Sequence[Reason | None]) -> Reason | None:
+    return max(reasons, key=lambda reason: STATUSES.index(_status(reason)))
 
 
 def load(
@@ -208,6 +218,6 @@ def load(
         return Grader(model)
     if not isinstance(calibration, Calibration):
         calibration = read_calibration(Path(calibration))
-    if conflict := calibration.conflict(model.product, model.settings):
+    if conflict := calibration.conflict(model.settings):
         raise UsageError(f"the model in {folder} does not fit this calibration: {conflict}")
-    return Grader(replace(model, settings=model.settings | calibration.settings(model.product)))
+    return Grader(replace(model, settings=model.settings | calibration.settings(model.settings)))

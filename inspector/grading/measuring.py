@@ -8,25 +8,28 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.errors import ImageError, UsageError
+from inspector.grading.feature_sets import Features
+from inspector.grading.product import AnyProduct, Measurement
 from inspector.grading.runner import Runner
 from inspector.imaging import pictures, pixels
-from inspector.products.base import Product
 from inspector_drivers.stored_frames import StoredFrame, printable
 from inspector_models.arrays import Array
 
-_SURVEYED_FRAMES, _SURVEYED_BYTES = 30, 1 << 28
-_DISTURB_EVERY, _MOST_DISTURBED = 4, 1000
+_SURVEYED_FRAMES = 30
+_SURVEYED_BYTES = 1 << 28
+_DISTURB_EVERY = 4
+_MOST_DISTURBED = 1000
 
 
-class Measured(NamedTuple):
-    features: dict[str, Array]
+class TrainingFrame(NamedTuple):
+    features: Features
     quality: dict[str, float]
     size: tuple[int, int]
     thumbnail: bytes
-    disturbed: dict[str, Array] | None
+    disturbed: Features | None
 
 
-def freeze(product: Product, stored_frames: Sequence[StoredFrame]) -> Product:
+def freeze(product: AnyProduct, stored_frames: Sequence[StoredFrame]) -> AnyProduct:
     """Fix the settings that were left open, from frames spread over the whole set."""
     images: list[Array] = []
     white_levels = set()
@@ -50,8 +53,8 @@ def freeze(product: Product, stored_frames: Sequence[StoredFrame]) -> Product:
 
 
 def _measure(
-    product: Product, seed: int, item: tuple[int, StoredFrame, bool]
-) -> Measured | str | None:
+    product: AnyProduct, seed: int, item: tuple[int, StoredFrame, bool]
+) -> TrainingFrame | str | None:
     """Return the frame's features, why it has none, or None if it is empty."""
     index, stored, disturb = item
     frame = stored.read(0)
@@ -63,36 +66,47 @@ def _measure(
         return str(error)
     if found.empty:
         return None
-    for name in product.unchecked:
-        if not np.isfinite(found.features[name]).all():
-            return f"the feature '{name}' gave a value that is not a number"
-    picture = pictures.thumbnail(frame.pixels, frame.white_level or product.white_level)
+    if name := product.not_finite(found):
+        return f"the feature '{name}' gave a value that is not a number"
+    white_level = frame.white_level or product.settings.white_level
+    picture = pictures.thumbnail(frame.pixels, white_level)
     height, width = frame.pixels.shape[:2]
     copy = None
     if disturb:
-        image = pixels.to_8_bits(frame.pixels, frame.white_level or product.white_level)
-        with suppress(ImageError):
-            again = product.measure(product.disturbed(image, np.random.default_rng([seed, index])))
-            copy = None if again.empty else again.features
-    return Measured(found.features, found.quality, (width, height), picture, copy)
+        rng = np.random.default_rng([seed, index])
+        copy = _disturbed_features(product, pixels.to_8_bits(frame.pixels, white_level), rng)
+    return TrainingFrame(found.features, found.quality, (width, height), picture, copy)
+
+
+def _disturbed_features(
+    product: AnyProduct, image: Array, rng: np.random.Generator
+) -> Features | None:
+    if (disturbed := product.disturbed(image, rng)) is None:
+        return None
+    with suppress(ImageError):
+        again: Measurement = product.measure(disturbed)
+        if not (again.empty or product.not_finite(again)):
+            return again.features
+    return None
 
 
 def measure_all(
-    product: Product,
+    product: AnyProduct,
     stored_frames: Sequence[StoredFrame],
     runner: Runner,
     disturb: bool = False,
     seed: int = 0,
-) -> dict[int, Measured]:
+) -> dict[int, TrainingFrame]:
     """Return, by their places in `stored_frames`, the frames that show product."""
-    measured, empty = {}, list[str]()
+    measured = {}
+    empty = []
     every = max(_DISTURB_EVERY, len(stored_frames) // _MOST_DISTURBED)
     items = [
         (i, stored, disturb and (i + seed) % every == 0) for i, stored in enumerate(stored_frames)
     ]
     results = runner.map(partial(_measure, product, seed), items, "Measuring", len(stored_frames))
     for index, result in enumerate(results):
-        if isinstance(result, Measured):
+        if isinstance(result, TrainingFrame):
             measured[index] = result
         elif result is None:
             empty.append(printable(stored_frames[index].path))
@@ -103,4 +117,15 @@ def measure_all(
             f"{len(empty)} of {len(stored_frames)} frames show no product and are left out, such "
             f"as {empty[0]}"
         )
+    _check_counts(product, [each.features for each in measured.values()])
     return measured
+
+
+def _check_counts(product: AnyProduct, frames: Sequence[Features]) -> None:
+    for each in product.users_sets:
+        counts = {frame[each.name].size for frame in frames}
+        if len(counts) > 1 and each.sensors[0].kind != "particles":
+            raise UsageError(
+                f"the feature '{each.name}' gave from {min(counts)} to {max(counts)} values; "
+                "give the same count for every frame, or set per_particle"
+            )

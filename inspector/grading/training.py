@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -10,11 +11,13 @@ from threadpoolctl import threadpool_limits
 from inspector import parallel
 from inspector.errors import UsageError
 from inspector.grading.dataset import MAX_CLASSES, Sample, class_key, classes_of
-from inspector.grading.measuring import Measured, freeze, measure_all
+from inspector.grading.feature_sets import Features
+from inspector.grading.measuring import TrainingFrame, freeze, measure_all
+from inspector.grading.product import AnyProduct
 from inspector.grading.runner import Runner
-from inspector.products.base import Product
 from inspector_drivers.stored_frames import printable
 from inspector_models.arrays import Array
+from inspector_models.sensors import Sensor
 from inspector_models.store import Model
 from inspector_models.training.grades import Trained, train_grade
 from inspector_models.training.methods import Task
@@ -28,12 +31,12 @@ class Training:
     model: Model
     samples: list[Sample]
     """The frames that it learnt from."""
-    measured: list[Measured]
+    measured: list[TrainingFrame]
     grades: list[Trained]
 
 
 def train(
-    product: Product,
+    product: AnyProduct,
     samples: Sequence[Sample],
     grade_names: Sequence[str],
     runner: Runner,
@@ -47,49 +50,49 @@ def train(
     stored_frames = [sample.stored for sample in samples]
     product = product if earlier else freeze(product, stored_frames)
     by_index = measure_all(product, stored_frames, runner, method == "default", seed)
-    samples, measured = [samples[index] for index in by_index], list(by_index.values())
-    names = [s.group or f"\0{s.stored.path}" for s in samples]
-    groups = np.unique(np.array(names, object), return_inverse=True)[1]
+    samples = [samples[index] for index in by_index]
+    measured = list(by_index.values())
+    frames = [each.features for each in measured]
+    group_names = [sample.group or f"\0{sample.stored.path}" for sample in samples]
+    groups = np.unique(np.array(group_names, object), return_inverse=True)[1]
     shown = [
-        (printable(s.stored.path.relative_to(s.stored.path.parent.parent)), m.thumbnail)
-        for s, m in zip(samples, measured, strict=True)
+        (printable(Path(*sample.stored.path.parts[-2:])), each.thumbnail)
+        for sample, each in zip(samples, measured, strict=True)
     ]
     copies = {index: each.disturbed for index, each in enumerate(measured) if each.disturbed}
+    sensors = _sensors(product, method)
     trained: list[Trained] = []
     for index, name in enumerate(grade_names):
         labels = _numbered([sample.labels[index] for sample in samples], classes[index])
-        frames = [each.features for each in measured]
         task = Task(
-            frames,
-            labels,
-            groups,
-            len(classes[index]),
-            product.sensors(method),
-            method,
-            seed,
-            copies=copies,
+            frames, labels, groups, len(classes[index]), sensors, method, seed, copies=copies
         )
-        parent, kept = trained[0] if trained else None, earlier.grades[index] if earlier else None
-        with threadpool_limits(
-            1
-        ):  # The same seed then gives the same model on any number of cores.
+        parent = trained[0] if trained else None
+        kept = earlier.grades[index] if earlier else None
+        # The same seed then gives the same model on any number of cores.
+        with threadpool_limits(1):
             trained.append(
                 train_grade(task, name, classes[index], shown, parent, kept, parallel.in_processes)
             )
     sizes = sorted({each.size for each in measured})
     model = Model(
-        product.name,
-        product.settings(),
-        _usual([each.quality for each in measured]),
-        sizes if len(sizes) <= _MOST_FRAME_SIZES else [],
-        [each.grade for each in trained],
-        {
-            each.grade.name: _colours(each, measured)
-            for each in trained
-            if "lab" in measured[0].features
-        },
+        product=product.name,
+        settings=product.settings.model_dump(mode="json"),
+        usual=_usual([each.quality for each in measured]),
+        frame_sizes=sizes if len(sizes) <= _MOST_FRAME_SIZES else [],
+        grades=[each.grade for each in trained],
+        references=_references(product, trained, frames),
+        feature_versions={each.name: each.version for each in product.feature_sets},
     )
     return Training(model, samples, measured, trained)
+
+
+def _sensors(product: AnyProduct, method: str) -> list[Sensor]:
+    sensors = product.sensors()
+    if method != "lvq":
+        return sensors
+    # Its prototypes span all features at once, in a single table.
+    return [Sensor("prototypes", tuple(name for each in sensors for name in each.features))]
 
 
 def _classes(name: str, samples: Sequence[Sample], index: int, earlier: Model | None) -> list[str]:
@@ -119,10 +122,16 @@ def _numbered(labels: Sequence[str], classes: Sequence[str]) -> Array:
     return np.array(numbered)
 
 
-def _colours(trained: Trained, measured: Sequence[Measured]) -> list[list[float]]:
-    labs = np.array([each.features["lab"] for each in measured])
-    classes = range(len(trained.grade.classes))
-    return [np.median(labs[trained.labels == label], axis=0).round(2).tolist() for label in classes]
+def _references(
+    product: AnyProduct, trained: Sequence[Trained], frames: Sequence[Features]
+) -> dict[str, list[list[float]]]:
+    references: dict[str, list[list[float]]] = {}
+    for each in trained:
+        for label in range(len(each.grade.classes)):
+            members = [frames[index] for index in np.flatnonzero(each.labels == label).tolist()]
+            if reference := product.class_reference(members):
+                references.setdefault(each.grade.name, []).append(reference)
+    return references
 
 
 def _usual(qualities: Sequence[dict[str, float]]) -> dict[str, tuple[float, float]]:

@@ -1,11 +1,12 @@
-"""Pool the frames of a window into one verdict."""
+"""Pool the frames of a window into one judgement."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from inspector.contracts.messages import Reason, Status
+from inspector.contracts import codes
+from inspector.contracts.messages import Reason
 from inspector.grading.grader import Grader, Judgement
 from inspector_models.arrays import Array
 from inspector_models.classifier import normalise
@@ -13,9 +14,9 @@ from inspector_models.grade import Evidence
 
 _SHARED_ERROR = 0.1  # What all frames of a window get wrong together, such as the model itself.
 _LEAST_PROBABILITY = 1e-4
-_MOST_UNFAMILIAR, _MOST_BAD, _LEAST_GRADED = 0.25, 0.5, 0.25
-
-_CHANGING = Reason(code="changing", text="The product changed within the window")
+_MOST_UNFAMILIAR = 0.25
+_MOST_BAD = 0.5
+_LEAST_GRADED = 0.25
 
 
 def independent_frames(log_probabilities: Array) -> float:
@@ -50,34 +51,34 @@ def _changed(frames: Sequence[Evidence]) -> bool:
     if np.exp(logs).mean(axis=0).argmax() != best:
         return True
     third = len(logs) // 3
+    if third <= 2:
+        return False
     ends = [
         normalise(part.mean(axis=0) * independent_frames(part))
         for part in (logs[:third], logs[-third:])
-        if third > 2
     ]
     return any(end[best] < np.log(0.01) for end in ends)
 
 
-def _commonest(judgements: Sequence[Judgement]) -> tuple[Status, Reason]:
-    doubts = [(each.status, each.reason) for each in judgements if each.reason]
-    code = Counter(reason.code for _, reason in doubts).most_common(1)[0][0]
-    return next(doubt for doubt in reversed(doubts) if doubt[1].code == code)
+def _commonest(judgements: Sequence[Judgement]) -> Reason:
+    """Return the newest reason of the commonest code."""
+    reasons = [each.reason for each in judgements if each.reason]
+    code = Counter(reason.code for reason in reasons).most_common(1)[0][0]
+    return next(reason for reason in reversed(reasons) if reason.code == code)
 
 
-def pool(
-    grader: Grader, judgements: Sequence[Judgement], doubt: tuple[Status, Reason] | None = None
-) -> Judgement:
-    """Judge a window. `doubt` is what the line knows against it, such as a dirty window."""
+def pool(grader: Grader, judgements: Sequence[Judgement], doubt: Reason | None = None) -> Judgement:
+    """Judge a window. `doubt` is what the line knows against it, such as dirty glass."""
     graded = [each for each in judgements if each.evidence]
     bad = [each for each in judgements if each.status in ("bad_image", "missed")]
     strange = [each for each in judgements if each.status == "unfamiliar"]
     if len(bad) > _MOST_BAD * len(judgements):
-        return grader.refusal(*_commonest(bad))
+        return grader.refusal(_commonest(bad))
     if len(graded) < _LEAST_GRADED * len(judgements):
-        return grader.refusal(*_commonest([each for each in judgements if not each.evidence]))
+        return grader.refusal(_commonest([each for each in judgements if not each.evidence]))
     by_grade = list(zip(*(each.evidence for each in graded), strict=True))
     if not doubt and len(strange) > _MOST_UNFAMILIAR * len(judgements):
         doubt = _commonest(strange)
     if not doubt and any(map(_changed, by_grade)):
-        doubt = "unsure", _CHANGING
+        doubt = codes.of("changing").reason()
     return grader.conclude([_pool(frames) for frames in by_grade], doubt)

@@ -1,6 +1,7 @@
 """Small pictures of frames, for reports and pages."""
 
 import cv2
+import numpy as np
 
 from inspector.imaging import pixels
 from inspector_drivers import images
@@ -16,6 +17,14 @@ def shrunk(image: Array, white_level: int | None, side: int) -> Array:
         half = (image.shape[1] // 2, image.shape[0] // 2)  # Exact halving is OpenCV's fast path.
         image = cv2.resize(image[: 2 * half[1], : 2 * half[0]], half, interpolation=cv2.INTER_AREA)
     return image
+
+
+def outline(picture: Array, mask: Array, colour: tuple[int, int, int] = (70, 190, 255)) -> None:
+    """Draw the edges of a mask, of any size, over a whole RGB picture."""
+    size = picture.shape[1::-1]
+    fitted = cv2.resize(mask.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    contours, _ = cv2.findContours(fitted, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(picture, contours, -1, colour)
 
 
 def jpeg(image: Array, quality: int = 70) -> bytes:

@@ -46,8 +46,10 @@ class Model:
     frame_sizes: Sequence[tuple[int, int]]
     """The training images' widths and heights; none where they were of many sizes."""
     grades: Sequence[Grade]
-    colours: dict[str, list[list[float]]]
-    """For each grade of a slab, each class's reference in Lab."""
+    references: dict[str, list[list[float]]]
+    """For each grade, what the product keeps of each class, such as its colour."""
+    feature_versions: dict[str, int]
+    """Of each feature set. A set that is not listed had its first version."""
     id: str = ""
     """The start of the manifest's checksum, once the model has been stored."""
 
@@ -77,7 +79,8 @@ def save(
         "settings": model.settings,
         "usual": model.usual,
         "frame_sizes": model.frame_sizes,
-        "colours": model.colours,
+        "colours": model.references,
+        "feature_versions": model.feature_versions,
         "grades": [_pack_grade(grade, f"grade-{i}", files) for i, grade in enumerate(model.grades)],
         "checksums": {name: _sha256(content) for name, content in files.items()},
     }
@@ -146,6 +149,7 @@ def _load(folder: Path) -> Model:
         [(width, height) for width, height in manifest["frame_sizes"]],
         [_unpack_grade(entry, f"grade-{i}", read) for i, entry in enumerate(manifest["grades"])],
         manifest["colours"],
+        manifest.get("feature_versions", {}),
         checksum[:_ID_LENGTH],
     )
 

@@ -67,7 +67,9 @@ def test_odd_frames(mill):
     assert outcome(mill.inspect(np.zeros_like(frame))) == ("no_product", "empty")
     assert outcome(mill.inspect(255 - frame)) == ("unfamiliar", "other_product")
     assert mill.inspect(lit(disc_grid()[0], 180))["reason"]["features"]
-    assert mill.judge(Frame(0, 0, "", frame[:400]), live=True).reason.code == "wrong_size"
+    assert (
+        mill.judge(Frame(0, 0, "", frame[:400]), mill.product.Context()).reason.code == "wrong_size"
+    )
     assert mill.inspect(frame.astype(np.uint16) * 257)["grades"] == mill.inspect(frame)["grades"]
 
 

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Callable
 
-from inspector.products.base import Fault, Ranges
+from inspector.contracts import codes
+from inspector.contracts.messages import Reason
+from inspector.grading.product import Ranges
 from inspector.products.granular import segment
 from inspector.products.granular.measurement import GranularMeasurement
+from inspector.products.granular.settings import Polarity
 
-Remeasure = Callable[[segment.Polarity | None], GranularMeasurement]
+Remeasure = Callable[[Polarity | None], GranularMeasurement]
 """Measures the same frame unaided, with this polarity or with none given."""
 
 _LIGHT = segment.MAX_LIGHT_CHANGE
@@ -15,20 +18,20 @@ _SIZE_TOLERANCE = 1.35
 _TOLERATED_BLUR_PX = 0.5  # Training has seen copies with this much.
 _SPARSE = 1 / 8
 
-_NO_PRODUCT = Fault("no_product", "empty", "No particles in view; check the chute and the strobe")
-_DARK = Fault("bad_image", "dark", "The frame is too dark; check the strobe and its timing")
-_BRIGHT = Fault("bad_image", "bright", "The frame is too bright; check for stray light")
-_CLIPPED = Fault("bad_image", "clipped", "The frame is saturated; lower the exposure or the gain")
-_NOISY = Fault("bad_image", "noisy", "The frame is too noisy; check the gain and the cable")
-_DEFOCUS = Fault("bad_image", "blurred", "Edges are blurred; check the focus and clean the window")
-_STREAK = Fault("bad_image", "blurred", "Particles are streaked; shorten the strobe")
+_NO_PRODUCT = Reason(code="empty", text="No particles in view; check the chute and the strobe")
+_DARK = codes.of("dark").reason()
+_BRIGHT = codes.of("bright").reason()
+_CLIPPED = codes.of("clipped").reason()
+_NOISY = codes.of("noisy").reason()
+_DEFOCUS = codes.of("blurred").reason()
+_STREAK = Reason(code="blurred", text="Particles are streaked; shorten the strobe")
 
 
-def diagnose(seen: GranularMeasurement, usual: Ranges, remeasure: Remeasure) -> Fault | None:
+def check_picture(seen: GranularMeasurement, usual: Ranges, remeasure: Remeasure) -> Reason | None:
     backdrop = _backdrop_fault(seen, usual)
     if not (backdrop or seen.empty or _particle_fault(seen, usual)):
         if seen.particles < _SPARSE * usual["amount"][0]:
-            return Fault("no_product", "sparse", f"Only {seen.particles} particles are in view")
+            return Reason(code="sparse", text=f"Only {seen.particles} particles are in view")
         return None
     # The model's threshold means little in such a frame, so look again without it.
     again = remeasure(None if backdrop else seen.polarity)
@@ -36,16 +39,16 @@ def diagnose(seen: GranularMeasurement, usual: Ranges, remeasure: Remeasure) -> 
         return backdrop or (_NO_PRODUCT if seen.empty else _particle_fault(seen, usual))
     if again.polarity != seen.polarity:
         text = f"The particles are {again.polarity}, and the model knows {seen.polarity} ones"
-        return Fault("unfamiliar", "other_product", text, ("polarity",))
+        return Reason(code="other_product", text=text, features=["polarity"])
     if differing := _sizes_past_any_fault(again, usual):
-        return Fault(
-            "unfamiliar", "other_product", "Both the product and its picture differ", differing
-        )
+        text = "Both the product and its picture differ"
+        return Reason(code="other_product", text=text, features=list(differing))
     return backdrop or _particle_fault(again, usual) or _particle_fault(seen, usual) or _NO_PRODUCT
 
 
-def _backdrop_fault(seen: GranularMeasurement, usual: Ranges) -> Fault | None:
-    level, (low, high) = seen.quality["background"], usual["background"]
+def _backdrop_fault(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
+    level = seen.quality["background"]
+    low, high = usual["background"]
     if level > 254 and high < 250:
         return _CLIPPED
     if level > _LIGHT * high + 25:
@@ -59,7 +62,7 @@ def _least_sharpness(usual: float, probed: float) -> float:
     return 0.4 / sigma * (1 - 0.25 / math.sqrt(probed))
 
 
-def _particle_fault(seen: GranularMeasurement, usual: Ranges) -> Fault | None:
+def _particle_fault(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
     quality = seen.quality
     if seen.polarity == "bright" and quality["clipped"] > usual["clipped"][1] + 0.15:
         return _CLIPPED

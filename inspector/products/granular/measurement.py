@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from inspector.products.base import Measurement
+from inspector.calibration import Diameter, Sizing
+from inspector.grading.product import Measurement
 from inspector.products.granular import segment, sizes
-from inspector.products.granular.kernels import edges, grains, particles
+from inspector.products.granular.kernels import edges, grains, packed_masks, particles
+from inspector.products.granular.settings import Polarity
 from inspector_models.arrays import Array
 
 _UNSEEN_OVERLAP = 0.2  # Found on the simulator, from 1 to 16% of the frame covered.
@@ -18,11 +20,15 @@ class GranularMeasurement(Measurement):
     """Features, and further views that are worked out from the frame when first asked for."""
 
     grey: Array
-    polarity: segment.Polarity
+    polarity: Polarity
     segmentation: segment.Segmentation
     chosen: Array
     """The blobs that count as particles: whole, large enough, and no dirt."""
+    masks: packed_masks.PackedMasks
     table: Array
+    """A row for each of `particles.NAMES` and a few more, with a column a particle."""
+    dirt: Array
+    """The boxes of the specks that were left out."""
     um_per_px: float | None
 
     @property
@@ -61,7 +67,7 @@ class GranularMeasurement(Measurement):
         whole = self.table[particles.WHOLE_GRAIN_ROWS]
         return grains.separate(found.flat, found.threshold, starts, whole, feret)
 
-    def sized(self, diameter: sizes.Diameter = "area") -> sizes.Grains:
+    def sized(self, diameter: Diameter = "area") -> sizes.Grains:
         """Return the grains' diameters, with their edges at half height, and their weights."""
         found = self.segmentation
         table, parents = self._separate(feret=True) if diameter == "feret" else self.grains
@@ -85,7 +91,7 @@ class GranularMeasurement(Measurement):
     @cached_property
     def size(self) -> sizes.Size | None:
         """The volume-weighted distribution of area-equivalent diameters."""
-        return sizes.size_of([self.sized()], sizes.Sizing(self.um_per_px))
+        return sizes.size_of([self.sized()], Sizing(self.um_per_px))
 
     @cached_property
     def quality(self) -> dict[str, float]:

@@ -2,16 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import cv2
 import numpy as np
 
 from inspector.errors import ImageError
 from inspector.products.granular.kernels import blobs, dirt, lighting
+from inspector.products.granular.settings import Polarity
 from inspector_models.arrays import Array
-
-Polarity = Literal["bright", "dark"]
 
 MAX_RUNS = 8_000_000
 MAX_LIGHT_CHANGE = 1.5

@@ -1,16 +1,15 @@
 """The size distribution of particles, by volume, over one frame or many."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from inspector.calibration import Diameter, Sizing
 from inspector_models.arrays import Array
 from inspector_models.jit import kernel, tiny_kernel
-
-Diameter = Literal["area", "feret"]
 
 _STEP = 1.005
 _EDGES_PX = 0.5 * _STEP ** np.arange(2100)
@@ -27,24 +26,6 @@ class Grains(NamedTuple):
     """How many grains each stands for, since large ones are cut by the border more often."""
     oversize: int
     """Particles wider or taller than half the frame, which are left out."""
-
-
-@dataclass(frozen=True)
-class Sizing:
-    """How pixels become the sizes that a mill talks about."""
-
-    um_per_px: float | None = None
-    diameter: Diameter = "area"
-    sieves_um: Sequence[float] = ()
-    factor: float = 1.0
-    exponent: float = 1.0
-    """With `factor`, the lab's correction: sieve size = factor × size ** exponent."""
-
-    def sizes(self, diameters_px: Array) -> Array:
-        if not self.um_per_px:
-            return diameters_px
-        sizes: Array = self.factor * (diameters_px * self.um_per_px) ** self.exponent
-        return sizes
 
 
 @dataclass(frozen=True)
@@ -117,6 +98,13 @@ def border_weights(boxes: Array, height: int, width: int) -> Array:
     return weights
 
 
+def _in_units(diameters_px: Array, sizing: Sizing) -> Array:
+    if not sizing.um_per_px:
+        return diameters_px
+    sizes: Array = sizing.factor * (diameters_px * sizing.um_per_px) ** sizing.exponent
+    return sizes
+
+
 class Pool:
     """Gathers the grains of any number of frames, in constant memory."""
 
@@ -137,7 +125,7 @@ class Pool:
         volumes, squares, below_squared, below_by_total = self._sums
         filled = np.flatnonzero(volumes)
         used, total = np.s_[filled[0] : filled[-1] + 2], volumes.sum()
-        edges = sizing.sizes(_EDGES_PX[used])
+        edges = _in_units(_EDGES_PX[used], sizing)
 
         def at_edges(values: Array) -> Array:
             return np.concatenate([[0], values])[used]

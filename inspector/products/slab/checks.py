@@ -2,22 +2,23 @@
 
 import math
 
-from inspector.products.base import Fault, Ranges
+from inspector.contracts import codes
+from inspector.contracts.messages import Reason
+from inspector.grading.product import Ranges
 from inspector.products.slab.measurement import SlabMeasurement
 
-_LIGHT, _BELT_LIGHT = 1.5, 1.2
+_LIGHT = 1.5
+_BELT_LIGHT = 1.2
 
-NOT_COLOUR = Fault(
-    "bad_image", "not_colour", "The image is grey, and the model was trained on colour"
-)
-_EMPTY = Fault("no_product", "empty", "No slab is in view; check the trigger")
-_DARK = Fault("bad_image", "dark", "The frame is too dark; check the lamp and the strobe")
-_BRIGHT = Fault("bad_image", "bright", "The frame is too bright; check the lamp and the exposure")
-_CLIPPED = Fault("bad_image", "clipped", "The slab is saturated; lower the exposure or the gain")
-_BLURRED = Fault("bad_image", "blurred", "The slab is blurred; check the focus and the exposure")
+_NOT_COLOUR = codes.of("not_colour").reason()
+_EMPTY = Reason(code="empty", text="No slab is in view; check the trigger")
+_DARK = codes.of("dark").reason()
+_BRIGHT = codes.of("bright").reason()
+_CLIPPED = codes.of("clipped").reason()
+_BLURRED = codes.of("blurred").reason()
 
 
-def diagnose(seen: SlabMeasurement, usual: Ranges) -> Fault | None:
+def check_picture(seen: SlabMeasurement, usual: Ranges) -> Reason | None:
     quality = seen.quality
     if seen.empty:
         unlit = "belt" in usual and quality["brightness"] < usual["belt"][0] / 2
@@ -33,7 +34,7 @@ def diagnose(seen: SlabMeasurement, usual: Ranges) -> Fault | None:
     elif quality["brightness"] < usual["brightness"][0] / _LIGHT:
         return _DARK
     if not quality["chroma"] and usual["chroma"][0]:
-        return NOT_COLOUR
+        return _NOT_COLOUR
     on_edge = "edge_sharpness" in usual and not math.isnan(quality["edge_sharpness"])
     name = "edge_sharpness" if on_edge else "sharpness"
     return _BLURRED if quality[name] < 0.75 * usual[name][0] else None

@@ -6,8 +6,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from inspector.products.base import Measurement
-from inspector.products.slab import finding
+from inspector.grading.feature_sets import Features
+from inspector.grading.product import Measurement
+from inspector.products.slab import finding, morphology
 from inspector.products.slab.kernels import homogeneity
 from inspector_models.arrays import Array
 
@@ -29,6 +30,10 @@ class SlabMeasurement(Measurement):
     @property
     def empty(self) -> bool:
         return self.bare
+
+    @property
+    def pixels_to_share(self) -> int:
+        return 0 if self.bare else self.rgb.size // 3
 
     @cached_property
     def rgb(self) -> Array:
@@ -64,6 +69,19 @@ class SlabMeasurement(Measurement):
     def regions(self) -> homogeneity.Regions:
         return homogeneity.find_regions(self.rgb, self.outline.mask, self.manhattan)
 
+    @cached_property
+    def homogeneity_features(self) -> Features:
+        found = homogeneity.homogeneity(self.regions)
+        colours = np.array([found[name] for name in homogeneity.NAMES[:-1]])
+        return found | {
+            "main_colour": colours[0, [2, 3, 4, 5, 7, 9]],
+            "fragmentation": np.r_[colours[:, :2].ravel(), found["regions_left_over"]],
+        }
+
+    @cached_property
+    def morphology_features(self) -> Features:
+        return morphology.morphology(self.rgb, self.outline.mask)
+
     def signature(self) -> Array:
         """Return the paper's picture of the slab's regions of one colour."""
         return homogeneity.signature(
@@ -85,10 +103,12 @@ class SlabMeasurement(Measurement):
 
     def _edge_sharpness(self) -> float:
         """Return the steepness of the slab's edge on the belt, which no kind of stone changes."""
-        mask, (rows, columns) = self.outline.mask, self.outline.box
+        mask = self.outline.mask
+        rows, columns = self.outline.box
         if mask is None or not self.outline.belt:
             return np.nan
-        steepness, reach = [], 12 + max(self.frame.shape) // 100
+        steepness = []
+        reach = 12 + max(self.frame.shape) // 100
         for stone, green, top, left in (
             (mask, self.frame[..., 1], rows.start, columns.start),
             (mask.T, self.frame[..., 1].T, columns.start, rows.start),

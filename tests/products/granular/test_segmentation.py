@@ -54,7 +54,7 @@ def test_layout_and_bit_depth_change_nothing(convert):
 def test_a_frozen_white_level_does_not_brighten_a_dim_frame():
     deep = scene(10, 200).astype(np.uint16) * 16
     frozen = Granular().frozen_on([deep], None)
-    assert frozen.white_level == 4095
+    assert frozen.settings.white_level == 4095
     assert frozen.measure(deep).particles == frozen.measure(deep * 16).particles == COUNT
     assert frozen.measure(deep // 8).particles == 0
 
@@ -106,7 +106,9 @@ def test_specks_are_learnt_kept_out_and_forgotten():
 
     def run(mill, frames):
         for _ in range(frames):
-            found = product.measure(render(mill, rng)[0], dirt=tracker.specks)
+            found = product.measure(
+                render(mill, rng)[0], product.Context(dirt=tracker.specks.tolist())
+            )
             tracker.observe(found.segmentation.boxes_seen, *found.grey.shape)
         return found
 

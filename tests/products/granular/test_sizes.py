@@ -3,6 +3,7 @@ import pytest
 from pytest import approx
 
 from inspector import Granular
+from inspector.calibration import Sizing
 from inspector.products.granular import sizes
 from inspector_simulators.mill import Mill, render
 from tests.shapes import disc, lit
@@ -16,7 +17,7 @@ def test_a_lognormal_has_its_known_sizes_by_volume():
     rng = np.random.default_rng(0)
     size = sizes.size_of(
         (grains(rng.lognormal(3, 0.25, 2000)) for _ in range(200)),
-        sizes.Sizing(2, sieves_um=[1, 48.45, 1e4]),
+        Sizing(2, sieves_um=[1, 48.45, 1e4]),
     )
     d50 = 2 * np.exp(3 + 3 * 0.25**2)
     assert [size.d10, size.d50, size.d90] == approx(
@@ -31,7 +32,7 @@ def test_intervals_cover_the_truth_when_frames_differ():
 
     def covers():
         frames = [grains(rng.lognormal(rng.normal(3, 0.08), 0.3, 120)) for _ in range(30)]
-        low, high = sizes.size_of(frames, sizes.Sizing()).intervals["d50"]
+        low, high = sizes.size_of(frames, Sizing()).intervals["d50"]
         return low < d50 < high
 
     assert 0.9 <= np.mean([covers() for _ in range(300)]) <= 0.995
@@ -59,7 +60,7 @@ def test_simulated_sizes_are_true_despite_blur_overlap_and_border(gap_mm):
     rng = np.random.default_rng(3)
     frames = [render(Mill(gap_mm), rng) for _ in range(100)]
     found = sizes.size_of(
-        (Granular(["grains"]).measure(frame).sized() for frame, _ in frames), sizes.Sizing(30)
+        (Granular(["grains"]).measure(frame).sized() for frame, _ in frames), Sizing(30)
     )
-    truth = sizes.size_of((grains(truth.diameters_um) for _, truth in frames), sizes.Sizing())
+    truth = sizes.size_of((grains(truth.diameters_um) for _, truth in frames), Sizing())
     assert found.d50 == approx(truth.d50, rel=0.02)

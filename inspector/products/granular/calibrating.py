@@ -1,61 +1,29 @@
-"""Work out a calibration from pictures of references, and from the lab's sieves."""
+"""Work out the scale from pictures of discs, and the correction from the lab's sieves."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from inspector.calibration import FlatFieldGains, Sieving
+from inspector.calibration import Diameter, Sieving, Sizing
 from inspector.errors import ImageError, UsageError
 from inspector.grading.dataset import listed_path
 from inspector.grading.labels_csv import read_rows
 from inspector.grading.runner import Runner
-from inspector.imaging import pixels
+from inspector.imaging.references import reference_images
 from inspector.products.granular import sizes
 from inspector.products.granular.product import Granular
-from inspector.products.slab.flat_field import FlatField, fit_flat_field
 from inspector_drivers.stored_frames import StoredFrame, list_frames, printable
-from inspector_models.arrays import Array
 
-_MOST_REFERENCES = 16
-_LEAST_DISC_PX, _MOST_DISC_SCATTER = 8, 0.05
-
-
-def _images(path: Path) -> Iterator[Array]:
-    for stored in islice(list_frames([path]), _MOST_REFERENCES):
-        frame = stored.read(0)
-        try:
-            if frame.pixels is None:
-                raise ImageError("unreadable", frame.problem or "")
-            pixels.check(frame.pixels)
-        except ImageError as error:
-            raise UsageError(f"{frame.source}: {error}") from error
-        image = pixels.to_8_bits(frame.pixels, frame.white_level)
-        yield cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image[..., :3]
-
-
-def flat_field(path: Path, reflectance: float) -> FlatField:
-    return fit_flat_field(list(_images(path)), reflectance)
-
-
-def belt_colour(path: Path, gains: FlatFieldGains | None) -> tuple[float, float, float]:
-    image = next(_images(path))
-    try:
-        image = FlatField(**gains.model_dump()).apply(image) if gains else image
-    except ImageError as error:
-        raise UsageError(f"{path}: {error}") from error
-    red, green, blue = np.median(image[::4, ::4], axis=(0, 1)).tolist()
-    return red, green, blue
+_LEAST_DISC_PX = 8
+_MOST_DISC_SCATTER = 0.05
 
 
 def scale(path: Path, disc_um: float) -> tuple[float, int, float]:
     """Return µm a pixel, the number of discs that it rests on, and their relative scatter."""
     found: list[float] = []
-    for image in _images(path):
+    for image in reference_images(path):
         seen = Granular().measure(image)
         parents = seen.grains[1]
         is_disc = (seen.features["aspect_ratio"] > 0.75) & (seen.features["solidity"] > 0.93)
@@ -77,7 +45,7 @@ def scale(path: Path, disc_um: float) -> tuple[float, int, float]:
     return float(disc_um / np.sqrt(np.mean(discs**2))), discs.size, float(scatter)
 
 
-def _grains(diameter: sizes.Diameter, stored: StoredFrame) -> sizes.Grains | tuple[str, str] | None:
+def _grains(diameter: Diameter, stored: StoredFrame) -> sizes.Grains | tuple[str, str] | None:
     frame = stored.read(0)
     if frame.pixels is None:
         return (frame.source, frame.problem or "") if frame.unreadable else None
@@ -111,7 +79,7 @@ def _lab_results(table: Path) -> dict[Path, list[tuple[float, float]]]:
 
 
 def sieving(
-    table: Path, um_per_px: float, diameter: sizes.Diameter, runner: Runner
+    table: Path, um_per_px: float, diameter: Diameter, runner: Runner
 ) -> tuple[Sieving, float, float]:
     """Fit our sizes to the lab's; also return the relative error before and after."""
     pairs = []
@@ -124,7 +92,7 @@ def sieving(
                 pool.add(found)
             elif found:
                 runner.failed(*found)
-        if not (size := pool.size(sizes.Sizing(um_per_px))):
+        if not (size := pool.size(Sizing(um_per_px))):
             raise UsageError(f"{printable(path)} shows no particles")
         pairs += [
             (np.interp(percent, range(5, 100, 5), size.curve), sieve) for sieve, percent in results

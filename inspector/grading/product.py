@@ -1,0 +1,177 @@
+"""What a product brings. Grading, the line, the daemon and the outputs know no more of one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from inspector.contracts.messages import Reason
+from inspector.errors import UsageError
+from inspector.grading import feature_sets as sets
+from inspector.grading.feature_sets import Features, FeatureSet
+from inspector.parallel import side_by_side
+from inspector_drivers.settings import StrictSettings
+from inspector_models.arrays import Array
+from inspector_models.sensors import Sensor
+
+if TYPE_CHECKING:
+    from inspector.grading.grader import Grader, Judgement
+    from inspector.line.process import Process
+    from inspector_simulators.rig import Rig
+
+Ranges = Mapping[str, tuple[float, float]]
+"""The lowest and highest usual value of each figure of image quality, from the training set."""
+
+
+class ProductSettings(BaseModel):
+    """How images are measured. A model stores them."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    feature_sets: tuple[str, ...]
+    um_per_px: float | None = None
+    white_level: int | None = None
+    """The value of white in 16-bit frames."""
+
+
+class Context(BaseModel):
+    """What a line has learnt and passes in with each frame. A recording keeps it."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+@dataclass
+class Measurement:
+    """What was found in one image."""
+
+    features: Features
+
+    @property
+    def empty(self) -> bool:
+        """Whether the frame shows nothing that can be graded."""
+        return False
+
+    @property
+    def quality(self) -> dict[str, float]:
+        """Figures that describe the picture, such as its sharpness, and not the product.
+
+        `amount` is how much product is in view: a count of particles, or 1 for a part.
+        """
+        return {"amount": 1}
+
+    @property
+    def pixels_to_share(self) -> int:
+        """The size of the work, if the product's own sets can do theirs side by side."""
+        return 0
+
+
+SettingsType = TypeVar("SettingsType", bound=ProductSettings)
+MeasurementType = TypeVar("MeasurementType", bound=Measurement)
+
+
+class Product(ABC, Generic[SettingsType, MeasurementType]):
+    """Turns an image into named features. Stateless, so threads may share one."""
+
+    name: ClassVar[str]
+    Settings: type[SettingsType]
+    Context: ClassVar[type[Context]] = Context
+    FEATURE_SETS: ClassVar[Mapping[str, FeatureSet]]
+    PAPER_SETS: ClassVar[tuple[str, ...]] = ()
+    """What the published methods use."""
+    METHODS: ClassVar[tuple[str, ...]] = ("default", "paper")
+    PROCESS: ClassVar["type[Process]"]
+    """What a line does with its decisions."""
+    LINE_SETTINGS: ClassVar[Mapping[str, type[StrictSettings]]] = {}
+    """Its process's own parts of the line file."""
+    SIMULATOR: ClassVar["type[Rig] | None"] = None
+    NUMBERS_ARE_A_SCALE: ClassVar[bool] = False
+    """Whether classes that are numbers are steps on a scale, with product between them."""
+    NEEDS_TRAINED_SIZE: ClassVar[bool] = False
+    """Whether a line's frames must have the size of the training images."""
+
+    def __init__(self, feature_sets: Sequence[str] | None = None, **settings: Any) -> None:
+        if feature_sets is not None:
+            settings["feature_sets"] = tuple(dict.fromkeys(feature_sets))
+        try:
+            self.settings = self.Settings(**settings)
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = first["msg"].removeprefix("Value error, ")
+            raise UsageError(f"{first['loc'][0]} is {first['input']!r}: {cause}") from error
+        self.feature_sets = sets.resolve(self.name, self.settings.feature_sets, self.FEATURE_SETS)
+        self._own_sets = [each for each in self.feature_sets if each.name in self.FEATURE_SETS]
+        self.users_sets = [each for each in self.feature_sets if each not in self._own_sets]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _remake, (type(self), dict(self.settings))
+
+    def changed(self, **settings: Any) -> Self:
+        return type(self)(**dict(self.settings) | settings)
+
+    def sensors(self) -> list[Sensor]:
+        """Return how the features are grouped, one group a table."""
+        return list(dict.fromkeys(sensor for each in self.feature_sets for sensor in each.sensors))
+
+    def measure(
+        self, image: Array, context: Any = None, *, white_level: int | None = None
+    ) -> MeasurementType:
+        """Measure a grey or RGB image of 8 or 16 bits. `white_level` is the pixel format's."""
+        measurement = self.find(image, context, white_level or self.settings.white_level)
+        for features in side_by_side(
+            lambda each: each.features_of(measurement), self._own_sets, measurement.pixels_to_share
+        ):
+            measurement.features.update(features)
+        for each in self.users_sets:  # Last, since they may read the features so far.
+            measurement.features.update(each.features_of(measurement))
+        return measurement
+
+    def not_finite(self, measurement: Measurement) -> str | None:
+        """Name a user's feature with a value that is not a number. The kernels give none."""
+        for each in self.users_sets:
+            if not np.isfinite(measurement.features[each.name]).all():
+                return each.name
+        return None
+
+    @abstractmethod
+    def find(self, image: Array, context: Any, white_level: int | None) -> MeasurementType:
+        """Find the product in an image. `context` is None where no line passes one."""
+
+    @abstractmethod
+    def sample_image(self) -> Array:
+        """Return a small image that takes every kernel to measure."""
+
+    def frozen_on(self, images: Sequence[Array], white_level: int | None) -> Self:
+        """Return a copy in which whatever was left to be found is fixed by these images."""
+        return self.changed(white_level=self.settings.white_level or white_level)
+
+    def disturbed(self, image: Array, rng: np.random.Generator) -> Array | None:
+        """Return an 8-bit image as a sound camera might see it on another day."""
+        return None
+
+    def class_reference(self, frames: Sequence[Features]) -> list[float] | None:
+        """Return what `findings` needs to know of one class, from its training frames."""
+        return None
+
+    def check_picture(self, measurement: MeasurementType, usual: Ranges) -> Reason | None:
+        """Say why a frame can get no class, by comparing it with those of the training set."""
+        return Reason(code="empty", text="Nothing is in view") if measurement.empty else None
+
+    def findings(
+        self, measurement: MeasurementType, judgement: "Judgement", grader: "Grader", on_line: bool
+    ) -> BaseModel | None:
+        """Return what is no class. Its fields join the decision, unless they are excluded."""
+        return None
+
+    def overlay(self, picture: Array, measurement: MeasurementType) -> None:
+        """Draw what was found on an RGB picture of the frame, which may be smaller."""
+        return
+
+
+AnyProduct = Product[Any, Any]
+
+
+def _remake(kind: type[AnyProduct], settings: dict[str, Any]) -> AnyProduct:
+    return kind(**settings)
