@@ -1,1 +1,1 @@
-"""The line: its file, its logic frame by frame, and the daemon around that."""
+"""The logic of a line: events in, messages out, and no input or output."""

@@ -2,119 +2,130 @@
 
 import math
 import secrets
-from collections import deque
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Self
 
-from inspector.contracts.messages import Summary, Verdict
+from pydantic import BaseModel
+
+from inspector.contracts import codes, registers
+from inspector.contracts.commands import PlcWrite
+from inspector.contracts.messages import Graded, Status
 from inspector.errors import UsageError
-from inspector.line.gap import Plant
-from inspector_drivers import registers
-from inspector_drivers.names import unknown
+from inspector.grading.dataset import class_key
+from inspector.grading.grader import Grader
+from inspector.line.config import ModelChoices
 
-QUEUE_DEPTH = 32
 _SILENCE_S = 2.0
-_INPUTS = {value.name: value for value in registers.INPUTS}
-
-
-class Result(NamedTuple):
-    values: dict[str, int]
-    exposed_s: float
-    after_loss: bool
-
-
-def _result_values(verdict: Verdict) -> dict[str, int]:
-    values = {"result_status": registers.RESULTS.index(verdict.status)}
-    for number, grade in zip(range(1, registers.GRADES + 1), verdict.grades.values(), strict=False):
-        if grade.probabilities:
-            values[f"class_{number}"] = (
-                list(grade.probabilities).index(grade.class_) + 1 if grade.class_ else 0
-            )
-            values[f"confidence_{number}"] = round(10_000 * max(grade.probabilities.values()))
-    if isinstance(verdict, Summary) and (size := verdict.size):
-        values["span"] = round(1000 * size.span)
-        if size.unit == "um":
-            values |= {
-                "d10_um": round(size.d10),
-                "d50_um": round(size.d50),
-                "d90_um": round(size.d90),
-            }
-        values |= {
-            f"passing_{n}": round(10_000 * each.share) for n, each in enumerate(size.passing, 1)
-        }
-    return values
 
 
 class PlcLink:
-    """Holds what the PLC wrote, and the results that it is to read."""
+    """What the PLC has written."""
 
-    def __init__(self, queued: bool) -> None:
-        self._queued = queued
-        self.inputs = dict.fromkeys(_INPUTS, 0)
-        self.results: deque[Result] = deque(maxlen=None if queued else 1)
-        self.lost = 0
-        self._lost_since_queued = False
-        # At random, so that an acknowledgement left from before a restart releases nothing.
-        self._number = secrets.randbelow(0xFFFF)
+    def __init__(self) -> None:
+        self.inputs = {value.name: 0 for value in registers.INPUTS}
         self._heard_s = -math.inf
         self._permit_seen_off = False
-        self._part_ids: deque[tuple[float, int]] = deque([(-math.inf, 0)], maxlen=4096)
 
-    def write(self, values: Mapping[str, object], now: float) -> None:
+    def write(self, write: PlcWrite) -> None:
         """Take in some of the inputs. Nothing is taken if any is wrong."""
-        numbers = {}
-        for name, value in values.items():
-            if name not in _INPUTS:
-                raise UsageError(unknown("input", name, _INPUTS))
-            if not isinstance(value, int) or not 0 <= value <= _INPUTS[name].range[1]:
-                raise UsageError(f"{name} takes a whole number from 0 to {_INPUTS[name].range[1]}")
-            numbers[name] = int(value)
-        changed = {name for name, number in numbers.items() if number != self.inputs[name]}
-        self.inputs |= numbers
-        self._permit_seen_off |= numbers.get("permit") == 0
-        if "plc_heartbeat" in changed:
-            self._heard_s = now
-        if "part_id" in changed:
-            self._part_ids.append((now, numbers["part_id"]))
-        if (
-            self._queued
-            and self.results
-            and numbers.get("acknowledge") == self.results[0].values["result_number"]
-        ):
-            self.results.popleft()
+        numbers = registers.checked_inputs(write.values)
+        before = self.inputs
+        self.inputs = before | numbers
+        if numbers.get("permit") == 0:
+            self._permit_seen_off = True
+        if self.inputs["plc_heartbeat"] != before["plc_heartbeat"]:
+            self._heard_s = write.arrived_s
 
     def alive(self, now: float) -> bool:
         return now - self._heard_s < _SILENCE_S
 
-    def plant(self, now: float, simulated: bool) -> Plant:
-        permit = self._permit_seen_off and self.inputs["permit"] == 1
-        may_act = not simulated or self.inputs["rehearsal"] == 1
-        return Plant(self.alive(now), permit, self.inputs["gap_readback_um"] or None, may_act)
-
-    def part_at(self, exposed_s: float | None) -> int:
-        """Return the part id that stood at that time; 0 for none, or where the time is unknown."""
-        earlier = (
-            part
-            for since, part in reversed(self._part_ids)
-            if exposed_s is not None and since <= exposed_s
-        )
-        return next(earlier, 0)
+    @property
+    def ever_heard(self) -> bool:
+        """False for a PLC that only reads, or has no heartbeat."""
+        return self._heard_s > -math.inf
 
     @property
-    def overrun(self) -> bool:
-        """True from a loss until the first result after it has been acknowledged."""
-        return self._lost_since_queued or any(result.after_loss for result in self.results)
+    def permit(self) -> bool:
+        """A permit that stood through a restart is none."""
+        return self._permit_seen_off and self.inputs["permit"] == 1
 
-    def offer(self, verdict: Verdict, part_id: int, exposed_s: float) -> None:
-        self._number = self._number % 0xFFFF + 1
-        if self._number == self.inputs["acknowledge"]:
-            self._number = self._number % 0xFFFF + 1
-        if len(self.results) == QUEUE_DEPTH:
-            self.lost, self._lost_since_queued = self.lost + 1, True
-            return
-        values = _result_values(verdict) | {
-            "result_number": self._number,
-            "result_part_id": part_id,
-        }
-        self.results.append(Result(values, exposed_s, self._lost_since_queued))
-        self._lost_since_queued = False
+    @property
+    def rehearses(self) -> bool:
+        return self.inputs["rehearsal"] == 1
+
+
+class PlcResult(BaseModel):
+    """A part's or a window's result. It names its classes, since their numbers go by the model."""
+
+    number: int
+    status: Status
+    reason: str | None
+    part_id: int
+    classes: dict[str, str | None]
+    """By grade."""
+    confidences: dict[str, float]
+    exposed_s: float | None
+
+    @classmethod
+    def of(cls, message: Graded, number: int, part_id: int, exposed_s: float | None) -> Self:
+        grades = message.grades.items()
+        return cls(
+            number=number,
+            status=message.status,
+            reason=message.reason.code if message.reason else None,
+            part_id=part_id,
+            classes={name: grade.class_ for name, grade in grades},
+            confidences={n: max(g.probabilities.values()) for n, g in grades if g.probabilities},
+            exposed_s=exposed_s,
+        )
+
+
+class ResultNumbers:
+    """Counts from a random start, so that an old acknowledgement releases nothing."""
+
+    def __init__(self, last: int | None = None) -> None:
+        self._last = secrets.randbelow(0xFFFF) if last is None else last
+
+    def take(self, acknowledged: int) -> int:
+        self._last = self._last % 0xFFFF + 1
+        return self.take(acknowledged) if self._last == acknowledged else self._last
+
+
+class ClassNumbers:
+    """The PLC's number for each class of a model: the line file's, or else its place from 1."""
+
+    def __init__(self, grader: Grader, choices: ModelChoices) -> None:
+        fixed = {name.casefold(): numbers for name, numbers in choices.class_numbers.items()}
+        grades = grader.model.grades
+        if fixed and not any(grade.name.casefold() in fixed for grade in grades):
+            names = ", ".join(grade.name for grade in grades)
+            raise UsageError(f"class_numbers names none of the model's grades: {names}")
+        self._by_grade: dict[str, dict[object, int]] = {}
+        for grade in grades[: registers.GRADES]:
+            in_order = {name: place for place, name in enumerate(grade.classes, 1)}
+            numbers = _by_key(fixed.get(grade.name.casefold(), in_order))
+            for name in grade.classes:
+                if class_key(name) not in numbers:
+                    raise UsageError(f"class_numbers.{grade.name} has no number for '{name}'")
+            self._by_grade[grade.name] = {
+                key: numbers[key] for key in map(class_key, grade.classes)
+            }
+
+    def registers_of(self, result: PlcResult) -> dict[str, int]:
+        """Return a result as this model would number it. One that it cannot is `unsure`."""
+        status, reason = result.status, result.reason
+        values = {"result_number": result.number, "result_part_id": result.part_id}
+        for place, (grade, numbers) in enumerate(self._by_grade.items(), 1):
+            name = result.classes.get(grade)
+            number = numbers.get(class_key(name), 0) if name else 0
+            values[f"class_{place}"] = number
+            values[f"confidence_{place}"] = round(10_000 * result.confidences.get(grade, 0))
+            if status == "ok" and not number:
+                status, reason = "unsure", "model_change"
+        values["result_status"] = registers.RESULTS.index(status)
+        values["result_reason"] = codes.of(reason).number if reason else 0
+        return values
+
+
+def _by_key(numbers: Mapping[str, int]) -> dict[object, int]:
+    return {class_key(name): number for name, number in numbers.items()}
