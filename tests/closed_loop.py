@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from inspector.line import config, outputs
-from inspector.line.core import Line, Setup
-from inspector.products.granular.sizes import Sizing
-from inspector.stream.stamper import Stamper
-from inspector_drivers import registers
-from inspector_drivers.clock import VirtualClock
+from inspector.line.events import Tick
+from inspector.products.granular.mill.settings import GapSettings
+from inspector_drivers.frames import Bookmark
 from inspector_simulators.plc import Program
 from inspector_simulators.rig import MillRig
+from inspector_simulators.settings import PlantSettings, SimulatorSettings
+from inspector_simulators.world import World
+from tests.lines import LineUnderTest
 
 
 @dataclass
@@ -19,43 +19,29 @@ class Trace:
     times: np.ndarray
     errors_um: np.ndarray
     """Of the product in front of the camera, from the target."""
+    positions_um: np.ndarray
     moves: int
 
 
-class Loop:
-    def __init__(self, grader, seed, **gap):
-        self.clock, self.program, self.messages = VirtualClock(), Program(), []
-        self.rig = MillRig(self.clock, seed, 25)
-        setup = Setup(50, Sizing(30), config.Gap(**gap or {"target_class": "0.40"}), has_plc=True)
-        self.line = Line(grader, setup, Stamper("loop", True, self.clock), self.clock, self._note)
-
-    def _note(self, message):
-        if message.topic != "decision":
-            self.messages.append(message)
-
-    def outputs(self):
-        return registers.as_of(
-            outputs.snapshot(self.line, 1, registers.Status(0)), self.clock.seconds
-        )
-
-    def scan(self):
-        position = self.rig.apply({})["position_um"]
-        self.line.plc.write(
-            self.program.scan(self.outputs(), self.clock.seconds, position), self.clock.seconds
-        )
-        if self.program.setpoint_um:
-            self.rig.apply({"setpoint_um": self.program.setpoint_um})
+class Loop(LineUnderTest):
+    def __init__(self, *graders, seed=0, plant=None, **gap):
+        settings = GapSettings(**gap or {"target_class": "0.40"})
+        super().__init__(*graders, simulated=True, extensions={"gap": settings})
+        simulator = SimulatorSettings(seed=seed, plant=plant or PlantSettings())
+        world = World()
+        self.rig = MillRig(simulator, world, self.clock, Bookmark())
+        self._program = Program(simulator, world)
 
     def run(self, seconds):
-        start, before, errors = self.clock.seconds, len(self.messages), []
+        start = self.clock.seconds
+        moves = len(self.events("gap_move"))
+        stand = self.rig.stand
+        rows = []
         for _ in range(round(25 * seconds)):
-            self.line.inspect(self.rig.grab(1))
-            self.line.tick()
-            self.scan()
-            errors.append(
-                (self.clock.seconds - start, self.rig.stand.advance(self.clock.seconds) - 400)
-            )
-        moves = sum(
-            getattr(message, "kind", "") == "gap_move" for message in self.messages[before:]
-        )
-        return Trace(*np.transpose(errors), moves)
+            self.inspect(self.rig.grab(1))
+            self.handle(Tick())
+            now = self.clock.seconds
+            self.write(**self._program.scan(self.outputs(), now))
+            rows.append((now - start, stand.advance(now) - 400, stand.position_um))
+        self.messages = [each for each in self.messages if each.topic != "decision"]
+        return Trace(*np.transpose(rows), len(self.events("gap_move")) - moves)

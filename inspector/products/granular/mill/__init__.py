@@ -1,0 +1,1 @@
+"""The process of granular product: windows of frames, and the roll gap."""

@@ -1,0 +1,262 @@
+"""Advice for the roll gap: absolute setpoints, a step at a time, and a hold whenever in doubt.
+
+The setpoint changes by a move, at a takeover, or for a hand on the rolls, and each is reported.
+The readback is a measurement, with an offset of its own: it is never copied to the setpoint.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from inspector.contracts.messages import Gap
+from inspector.products.granular.mill.pacing import Pacing
+from inspector.products.granular.mill.readback import Readback
+from inspector.products.granular.mill.settings import GapSettings
+from inspector.products.granular.mill.target import Deviation
+
+_ASTRAY_UM = 15  # More than a coarse sensor's steps and the rolls' stiction come to.
+_ARRIVED_UM = 4
+_MOST_OFFSET_UM = 50
+_OFFSET_DRIFT_S = 300.0
+_HAND_AT_REST_S = 1.0
+
+
+class Plant(NamedTuple):
+    """What the PLC says."""
+
+    alive: bool
+    permit: bool
+    readback_um: int | None
+    may_act: bool
+    """False for simulated results, unless the PLC rehearses."""
+
+
+class Change(NamedTuple):
+    """Of the setpoint."""
+
+    cause: Literal["move", "takeover", "hand"]
+    from_um: int | None
+    to_um: int
+    deviation_um: float | None
+
+
+class GapController:
+    """Has no clock and does no input or output: `update` is told the time and the plant."""
+
+    def __init__(self, settings: GapSettings, offset_um: float = 0.0) -> None:
+        self._settings = settings
+        self._astray_um = max(_ASTRAY_UM, settings.step_um / 2)
+        self.pacing = Pacing(settings)
+        self._readback = Readback()
+        self.offset_um = offset_um
+        """What the readback shows above the setpoint while the rolls stand at that."""
+        self._settled_offset_um = offset_um
+        self._setpoint: int | None = None
+        """Where the rolls are to stand; outside automatic control, where they were found."""
+        self._trim_centre: int | None = None
+        self._doubt: str | None = "starting"
+        self._deviation_um: float | None = None
+        self._trusted_from = self._settled_at = self._updated_s = -math.inf
+        self._arrive_by: float | None = None
+        self._offset_due: float | None = None
+        self._astray_since: float | None = None
+        self._passing: tuple[float, float] = (-math.inf, 0.0)
+        """When and where rolls that a hand turns were last seen to move."""
+        self._stuck = False
+        self._has_been_turned = False
+        self.gap = _gap("holding", "starting", valid=False)
+
+    @property
+    def position_um(self) -> float | None:
+        """Where the rolls stand, on the setpoint's scale."""
+        return None if self._readback.um is None else self._readback.um - self.offset_um
+
+    def observe(self, deviation: Deviation, started_s: float) -> None:
+        """Take in a window that can be trusted, whose first frame was exposed at `started_s`."""
+        self._deviation_um = deviation.um
+        if started_s >= self._trusted_from:
+            self._doubt = None
+            if started_s >= self._settled_at and self._arrive_by is None:
+                self.pacing.observe(deviation)
+
+    def distrust(self, reason: str, now: float) -> None:
+        """Hold until a whole window from after now can be trusted."""
+        self._doubt = reason
+        self._trusted_from = now
+        self._deviation_um = None
+        self.pacing.forget_windows()
+
+    def resume(self) -> None:
+        """Go on after rolls that did not follow, hunted or did no good."""
+        self._stuck = False
+        self.pacing.start_afresh()
+
+    def update(self, now: float, plant: Plant | None) -> list[Change]:
+        """Bring `gap` up to date. `plant` is None without a PLC."""
+        raw_um = plant.readback_um if plant and plant.alive else None
+        self._readback.update(now, raw_um)
+        if plant and not plant.permit:
+            self._trim_centre = None
+            self.resume()
+        changes = list(self._watch_rolls(now))
+        self._updated_s = now
+        if plant and raw_um and plant.permit and plant.may_act and not self._hold_reason(plant):
+            changes += self._control(now)
+        gap = self._report(plant)
+        if gap != self.gap:
+            self.gap = gap
+        return changes
+
+    def _watch_rolls(self, now: float) -> Iterator[Change]:
+        position = self.position_um
+        if position is None:
+            return
+        if self._setpoint is None:
+            self._setpoint = round(position)
+        off_um = position - self._setpoint
+        if self.gap.mode == "automatic":
+            self._watch_following(now, off_um)
+            return
+        self._astray_since = None
+        if self._arrive_by is not None:  # The actuator has its time again once control resumes.
+            self._arrive_by = now + self._settings.follow_s
+        if self._offset_due is not None:
+            self._offset_due = now + self._settings.follow_s
+        yield from self._watch_for_a_hand(now, position, off_um)
+
+    def _watch_following(self, now: float, off_um: float) -> None:
+        if self._offset_due is not None:
+            self._learn_offset(now, off_um, self._offset_due)
+            return
+        if self._arrive_by is not None and (abs(off_um) <= _ARRIVED_UM or now >= self._arrive_by):
+            self._arrive_by = None
+            self._settled_at = now + self.pacing.wait_s
+        if abs(off_um) <= self._astray_um:
+            self._astray_since = None
+            if self._arrive_by is None:
+                self._shift_offset(off_um * min((now - self._updated_s) / _OFFSET_DRIFT_S, 1))
+            return
+        # A hand and a fault of the sensor look alike, and following the second would run away.
+        self._astray_since = self._astray_since or now
+        self._stuck = now >= self._astray_since + self._settings.follow_s
+
+    def _learn_offset(self, now: float, off_um: float, due: float) -> None:
+        """After a takeover the rolls go to the setpoint, so whatever else is read is offset."""
+        plausible = self._shift_offset(off_um)
+        if abs(self.offset_um - self._settled_offset_um) > _ARRIVED_UM:  # So the rolls have moved.
+            self._settled_offset_um = self.offset_um
+            self._wait_for_new_product(now)
+        if now >= due:
+            self._offset_due = None
+            self._stuck = not plausible
+
+    def _shift_offset(self, by_um: float) -> bool:
+        plausible = abs(self.offset_um + by_um) <= _MOST_OFFSET_UM
+        if plausible:
+            self.offset_um += by_um
+        return plausible
+
+    def _watch_for_a_hand(self, now: float, position: float, off_um: float) -> Iterator[Change]:
+        if abs(position - self._passing[1]) > self._astray_um / 2:
+            self._passing = (now, position)
+        # Right after a takeover, the readback's offset may be what moved.
+        if abs(off_um) <= self._astray_um + (_MOST_OFFSET_UM if self._offset_due else 0):
+            return
+        self._wait_for_new_product(now)
+        if now >= self._passing[0] + _HAND_AT_REST_S:
+            self._arrive_by = None
+            self._offset_due = None
+            self._has_been_turned = True
+            yield self._set("hand", round(position))
+
+    def _control(self, now: float) -> Iterator[Change]:
+        position = self.position_um
+        assert position is not None
+        assert self._setpoint is not None
+        if self._trim_centre is None:
+            yield self._take_over(now, position, self._setpoint)
+            return
+        if self._has_been_turned:
+            self._has_been_turned = False
+            self._offset_due = now + self._settings.follow_s
+        if self._offset_due or self._arrive_by or self._astray_since:
+            return
+        if self._stepped() != self._setpoint and self.pacing.may_move(now):
+            wanted = self._stepped()  # The pace may have changed.
+            self.pacing.moved(wanted - self._setpoint, now)
+            self._arrive_by = now + self._settings.follow_s
+            yield self._set("move", wanted)
+
+    def _take_over(self, now: float, position: float, setpoint: int) -> Change:
+        """Start from where the rolls are. The readback's offset shows once they have settled."""
+        settings = self._settings
+        # Until that has shown, a second takeover from the readback would add it again.
+        if self._offset_due or abs(position - setpoint) <= _ARRIVED_UM:
+            position = setpoint
+        self._trim_centre = min(max(round(position), settings.min_um), settings.max_um)
+        self._offset_due = now + settings.follow_s
+        self._arrive_by = None
+        self._has_been_turned = False
+        return self._set("takeover", self._trim_centre)
+
+    def _set(self, cause: Literal["move", "takeover", "hand"], to_um: int) -> Change:
+        change = Change(cause, self._setpoint, to_um, self._deviation_um)
+        self._setpoint = to_um
+        return change
+
+    def _wait_for_new_product(self, now: float) -> None:
+        """What falls now was ground at the old gap."""
+        self._settled_at = now + self._settings.delay_s
+        self.pacing.forget_windows()
+
+    def _stepped(self) -> int:
+        """Return the setpoint after the move that the product asks for, within every limit."""
+        settings, setpoint = self._settings, self._setpoint
+        assert setpoint is not None
+        low = max(settings.min_um, setpoint - settings.step_um)
+        high = min(settings.max_um, setpoint + settings.step_um)
+        if self._trim_centre is not None:  # Rolls that stand past the trim may only come back.
+            low = max(low, min(self._trim_centre - settings.trim_um, setpoint))
+            high = min(high, max(self._trim_centre + settings.trim_um, setpoint))
+        return min(max(round(setpoint + self.pacing.correction_um()), low), high)
+
+    def _hold_reason(self, plant: Plant | None) -> str | None:
+        if plant and not plant.alive:
+            return "plc_lost"
+        if plant and self._readback.um is None:
+            return "starting" if plant.readback_um else "no_readback"
+        if plant and not self._within_limits:
+            return "outside_limits"
+        if self._doubt == "operator":
+            return self._doubt
+        if self._stuck:
+            return "not_following"
+        return self.pacing.failure or self._doubt
+
+    @property
+    def _within_limits(self) -> bool:
+        settings = self._settings
+        return self._setpoint is not None and settings.min_um <= self._setpoint <= settings.max_um
+
+    def _report(self, plant: Plant | None) -> Gap:
+        readback = self._readback.um if plant and plant.alive else None
+        values = {
+            "setpoint_um": self._setpoint if self._within_limits else None,
+            "readback_um": None if readback is None else round(readback),
+            "deviation_um": None if self._deviation_um is None else round(self._deviation_um, 1),
+        }
+        if reason := self._hold_reason(plant):
+            return _gap("holding", reason, valid=False, **values)
+        if plant is None:
+            return _gap("advisory", "no_plc", valid=False, **values)
+        if self._trim_centre is None or not plant.may_act:
+            reason = "no_permit" if plant.may_act else "simulated"
+            values["setpoint_um"] = self._stepped()
+            return _gap("advisory", reason, valid=plant.may_act, **values)
+        at_limit = abs(self.pacing.correction_um()) >= 1 and self._stepped() == self._setpoint
+        return _gap("automatic", "at_limit" if at_limit else None, valid=True, **values)
+
+
+def _gap(mode: str, reason: str | None, valid: bool, **values: float | None) -> Gap:
+    empty = dict.fromkeys(("setpoint_um", "readback_um", "deviation_um"))
+    return Gap.model_validate(empty | values | {"mode": mode, "reason": reason, "valid": valid})

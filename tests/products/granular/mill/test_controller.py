@@ -1,0 +1,194 @@
+import numpy as np
+import pytest
+
+from inspector.products.granular.mill.controller import GapController, Plant
+from inspector.products.granular.mill.settings import GapSettings
+from inspector.products.granular.mill.target import Deviation
+from inspector_simulators.settings import PlantSettings
+from tests.imperfect_mills import SETTINGS, ImperfectMill, trial
+
+LIMITED = GapSettings(target_class="0.40", min_um=300, max_um=500, trim_um=60)
+
+
+def mill_with(seed=0, settings=SETTINGS, **imperfections):
+    plant = PlantSettings(scan_s=0.1, **imperfections)
+    return ImperfectMill(plant, np.random.default_rng(seed), settings)
+
+
+def causes(mill):
+    return [change.cause for change in mill.changes]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_whatever_the_inputs_the_setpoint_keeps_its_limits_and_each_change_is_reported(seed):
+    rng = np.random.default_rng(seed)
+    controller = GapController(LIMITED)
+    now = 0.0
+    position = int(rng.integers(310, 490))
+    chaos = rng.choice([0.0005, 0.003, 0.01])
+    moves, centre, last = 0, None, None
+    for _ in range(4000):
+        now += rng.exponential(0.4)
+        odd = rng.random(8) < chaos
+        if odd[0]:
+            position = int(rng.integers(250, 550))
+        elif controller.gap.mode == "automatic" and not odd[1]:
+            position = controller.gap.setpoint_um
+        if odd[2]:
+            controller.distrust("stale", now)
+        if odd[7] or controller.gap.reason == "hunting":
+            controller.resume()
+            controller.pacing.slowed = 0
+        deviation = rng.normal(0, 300) * rng.choice([0.01, 1, 1e6])
+        controller.observe(Deviation(deviation, rng.exponential(5)), now - rng.random())
+        readback = None if odd[5] else position + int(rng.integers(-3, 4))
+        plant = Plant(not odd[3], not odd[4], readback, not odd[6])
+        for change in controller.update(now, plant):
+            assert last in (None, change.from_um)
+            last = change.to_um
+            centre = last if change.cause == "takeover" else centre
+            if change.cause == "move":
+                moves += 1
+                assert all(plant)
+                assert abs(last - change.from_um) <= 20
+                assert abs(last - centre) <= max(60, abs(change.from_um - centre))
+        gap = controller.gap
+        assert gap.setpoint_um is None or 300 <= gap.setpoint_um <= 500
+        assert not gap.valid or (plant.alive and plant.may_act and gap.mode != "holding")
+        if gap.mode == "automatic":
+            assert (gap.setpoint_um, plant.permit) == (last, True)
+    assert moves > 2
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_imperfect_mill_stays_put_on_target_and_comes_back_after_a_disturbance(seed):
+    found = trial(seed, quiet_s=120)
+    assert (found.unreported_changes, found.past_trim_um) == (0, 0)
+    assert found.wander_um <= 15
+    assert found.back
+
+
+@pytest.mark.parametrize("offset_um", [9, -30, 30])
+def test_an_offset_moves_the_rolls_once_however_often_control_is_interrupted(offset_um):
+    mill = mill_with(readback_offset_um=offset_um, readback_noise_um=2)
+    mill.on_target_um = None
+    for _ in range(6):
+        mill.run(12)
+        mill.controller.distrust("stale", mill.now)
+        mill.run(1)
+        mill.run(12)
+        mill.permit = False
+        mill.run(1)
+        mill.permit = True
+    assert set(causes(mill)) == {"takeover"}
+    assert mill.stand.position_um == pytest.approx(400 + offset_um, abs=5)
+
+
+def test_holds_that_interrupt_the_takeover_itself_do_not_add_the_offset_again():
+    mill = mill_with(readback_offset_um=30)
+    mill.on_target_um = None
+    for _ in range(20):
+        mill.run(4.5)
+        mill.controller.distrust("stale", mill.now)
+    assert mill.stand.position_um == pytest.approx(430, abs=1)
+    for _ in range(20):
+        mill.permit = False
+        mill.run(1.5)
+        mill.permit = True
+        mill.run(3)
+    assert mill.stand.position_um == pytest.approx(430, abs=3)
+
+
+def test_noise_on_the_readback_does_not_keep_the_product_off_target():
+    mill = mill_with(readback_noise_um=3)
+    mill.stand.hardness = 1
+    assert abs(mill.run(60)[-1]) < 20
+
+
+def test_a_sensor_that_jumps_holds_the_gap_and_does_not_run_away():
+    mill = mill_with()
+    mill.run(20)
+    mill.readback_fault_um = 60
+    mill.run(60)
+    assert (mill.alarm, mill.stand.position_um) == ("not_following", 400)
+
+
+def test_a_hand_on_held_rolls_is_reported_and_control_goes_on_from_there():
+    mill = mill_with(readback_offset_um=12, readback_noise_um=2)
+    mill.on_target_um = None
+    mill.run(20)
+    mill.stand.place(360)
+    for _ in range(50):
+        mill.controller.distrust("operator", mill.now)
+        mill.run(0.1)
+    mill.run(30)
+    assert causes(mill) == ["takeover", "hand"]
+    assert mill.controller.gap.mode == "automatic"
+    assert mill.stand.position_um == pytest.approx(360, abs=4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_delay_slows_the_moves_until_the_mill_comes_to_rest(seed):
+    mill = mill_with(seed, delay_s=20)
+    mill.stand.hardness = 0.6
+    mill.run(400)
+    assert np.abs(mill.run(300)).max() < 20
+    assert (mill.alarm, mill.controller.pacing.slowed > 0) == (None, True)
+
+
+def test_a_mill_that_hunts_at_every_pace_is_held():
+    mill = mill_with(gain=40)
+    mill.stand.hardness = 1
+    mill.run(900)
+    assert mill.alarm == "hunting"
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("gain", [1e-6, -1])
+def test_travel_that_does_no_good_ends_in_a_hold(seed, gain):
+    mill = mill_with(seed)
+    mill.stand._plant = mill.plant.model_copy(update={"gain": gain})
+    mill.stand.hardness = 0.8
+    mill.run(300)
+    assert mill.alarm == "no_effect"
+    assert mill.stand.position_um == pytest.approx(300, abs=1)
+
+
+def test_a_slow_drift_of_the_wheat_is_followed_for_more_than_100_um():
+    mill = mill_with()
+    for step in range(150):
+        mill.stand.hardness = step / 100
+        errors = mill.run(6)
+    assert (mill.alarm, abs(errors[-1]) < 30) == (None, True)
+
+
+def test_the_trim_is_limited_and_nothing_winds_up():
+    mill = mill_with(settings=LIMITED)
+    mill.stand.hardness = 2
+    mill.run(120)
+    assert (mill.controller.gap.setpoint_um, mill.alarm) == (340, "at_limit")
+    mill.stand.hardness = 0
+    mill.run(9)
+    assert mill.controller.gap.setpoint_um == 360
+
+
+def test_it_starts_holding_and_only_advises_without_a_permit():
+    mill = mill_with()
+    mill.permit = False
+    mill.stand.hardness = 1
+    mill.run(1)
+    assert (mill.controller.gap.mode, mill.controller.gap.valid) == ("holding", False)
+    mill.run(10)
+    assert (mill.controller.gap.mode, mill.controller.gap.setpoint_um) == ("advisory", 380)
+    assert not mill.changes
+
+
+def test_rolls_that_do_not_follow_hold_the_gap_after_one_step():
+    mill = mill_with()
+    mill.stand.hardness = 1
+    mill.stand.stuck = True
+    mill.run(60)
+    assert (causes(mill).count("move"), mill.alarm) == (1, "not_following")
+    mill.permit = False
+    mill.run(3)
+    assert mill.controller.gap.mode == "advisory"
