@@ -1,0 +1,78 @@
+"""Match the ids that a PLC writes to the triggers that follow them, or say that it cannot."""
+
+import math
+import statistics
+from collections import deque
+from typing import Literal, NamedTuple
+
+from inspector_drivers.frames import Span
+
+_STAMP_ERROR_S = 0.005  # How late a write may be stamped without the server's knowing.
+_MOST_WAITING = 4096
+_USUAL_PERIODS = 15
+_BOUNCE_S = 0.1
+_LONGEST_BOUNCE_S = 0.25
+
+
+class Match(NamedTuple):
+    part_id: int | None
+    problem: Literal["part_unknown", "part_repeated"] | None = None
+
+
+class _Write(NamedTuple):
+    part_id: int
+    when: Span
+
+
+class PartIds:
+    """Each id serves one trigger: the first one that surely came after it."""
+
+    def __init__(self, shortest_period_s: float | None) -> None:
+        self._shortest_period_s = shortest_period_s or 0
+        self._writes: deque[_Write] = deque(maxlen=_MOST_WAITING)
+        self._standing = 0
+        self._last_given: int | None = None
+        self._last_trigger = Span(-math.inf, -math.inf)
+        self._periods: deque[float] = deque(maxlen=_USUAL_PERIODS)
+        self._spoken_for_until = -math.inf
+        """An id written by then may be that of an earlier trigger."""
+
+    def written(self, part_id: int, when: Span) -> None:
+        """Take in the PLC's `part_id`, which it may write again and again."""
+        if part_id != self._standing:
+            self._standing = part_id
+            self._writes.append(_Write(part_id, when))
+
+    def match(self, trigger: Span | None, now: float) -> Match:
+        """Return the id of the next trigger. `trigger` is None where its time is unknown."""
+        trigger = trigger or Span(self._last_trigger.earliest_s, now)
+        if self._is_double(trigger):
+            return Match(None, "part_repeated")  # The next slab's id may stand already.
+        before = None
+        while self._writes and self._writes[0].when.latest_s < trigger.earliest_s:
+            before = self._writes.popleft()
+        meanwhile = sum(write.when.earliest_s <= trigger.latest_s for write in self._writes)
+        fresh = bool(before and before.part_id and before.when.earliest_s > self._spoken_for_until)
+        if not fresh or meanwhile > 1:
+            self._spoken_for_until = trigger.latest_s + _STAMP_ERROR_S
+        if before and fresh and not meanwhile:
+            repeated = before.part_id == self._last_given
+            self._last_given = before.part_id
+            return Match(None, "part_repeated") if repeated else Match(before.part_id)
+        if not before and not meanwhile and self._last_given:
+            return Match(None, "part_repeated")
+        return Match(None, "part_unknown")
+
+    def _is_double(self, trigger: Span) -> bool:
+        """Say whether a trigger comes too soon after the last to be another slab's."""
+        period = trigger.latest_s - self._last_trigger.latest_s
+        is_timed = trigger.latest_s - trigger.earliest_s < _LONGEST_BOUNCE_S
+        least = _BOUNCE_S
+        if self._periods:
+            least = min(statistics.median(self._periods) / 2, _LONGEST_BOUNCE_S)
+        if self._shortest_period_s:
+            least = 0.8 * self._shortest_period_s
+        if is_timed and math.isfinite(period):
+            self._periods.append(period)
+        self._last_trigger = trigger
+        return is_timed and period < least
