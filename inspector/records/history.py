@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from inspector.errors import UsageError
 from inspector.records import journal
+from inspector.stream.holes import HOLE
 from inspector.text import as_cell
 
 Json = dict[str, Any]
-TOPICS = (*journal.TOPICS, "gap")
+TOPICS = (*journal.TOPICS, HOLE)
 _PAGE = 2000
 _NEVER_MS = 1 << 62
 
@@ -130,7 +131,7 @@ def _flat(message: Json) -> Json:
         | (message.get("size") or {})
         | {f"gap_{k}": v for k, v in (message.get("gap") or {}).items()}
     )
-    if message["topic"] == "gap":
+    if message["topic"] == HOLE:
         return row | {
             "seq": row["first"],
             "reason": row["cause"],

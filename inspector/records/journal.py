@@ -1,16 +1,19 @@
 """The journal's one writer."""
 
 import json
+import math
 import os
+import shutil
 import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from inspector.errors import UsageError
+from inspector.stream.holes import HOLE, hole
 
 FILE = "journal.sqlite"
 FORMAT_VERSION = 1
@@ -18,12 +21,12 @@ TOPICS = ("decision", "summary", "event")
 TALLY_MS = 60_000
 _RESERVE_BYTES = 16 << 20
 _PRUNED_AT_ONCE = 2000
-_NOISE = {
-    "alarm",
-    "alarm_cleared",
-    "gap_move",
-    "recording",
-}  # Events that go with the mill's frames.
+_NEWEST_SPARED = 500
+_TREND_MS = 300_000
+_TROUBLE_MS = 60_000
+_ROUTINE_EVENTS = ("alarm", "alarm_cleared", "gap_move", "control", "recording")
+_FRAMES = "NOT kept AND topic != 'event'"
+_TREND_AND_ROUTINE = "(NOT kept OR topic = 'summary')"
 
 _SCHEMA = f"""
 BEGIN;
@@ -42,6 +45,10 @@ CREATE TABLE cursors (topic TEXT PRIMARY KEY, run TEXT NOT NULL, next_seq INTEGE
 CREATE TABLE facts (name TEXT PRIMARY KEY, value);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
+"""
+_ADD_TALLY = """
+INSERT INTO tallies VALUES (?, ?, ?, ?, ?)
+ON CONFLICT (minute_ms, grade, status, class) DO UPDATE SET count = count + excluded.count
 """
 
 Json = dict[str, Any]
@@ -73,113 +80,165 @@ def check(state_dir: Path) -> None:
             check_version(database, state_dir / FILE)
 
 
+def set_aside(state_dir: Path) -> str:
+    """Rename a damaged journal with its log, so that a new one can begin; return the name."""
+    name = f"journal-damaged-{datetime.now(UTC):%Y%m%dT%H%M%S%f}.sqlite"
+    for suffix in ("", "-wal", "-shm"):
+        with suppress(FileNotFoundError):
+            (state_dir / f"{FILE}{suffix}").rename(state_dir / f"{name}{suffix}")
+    return name
+
+
+class _Trend:
+    """Picks the summaries that outlast the frames: one every few minutes, and each change."""
+
+    def __init__(self) -> None:
+        self._kept_ms = -math.inf
+        self._status = ""
+
+    def keeps(self, summary: Json, time_ms: int) -> bool:
+        status = "ok" if summary["status"] == "unsure" else summary["status"]
+        period_ms = _TREND_MS if status == self._status else _TROUBLE_MS
+        if abs(time_ms - self._kept_ms) < period_ms:
+            return False
+        self._kept_ms = time_ms
+        self._status = status
+        return True
+
+
 class Journal:
     """Stores a run's messages, each once. `next_seq` says what it wants next in each topic."""
 
     def __init__(self, state_dir: Path, max_mb: float, keep_frames: bool) -> None:
-        self._reserve, self._max_bytes, self._keep_frames = (
-            state_dir / "journal.reserve",
-            max_mb * 1e6,
-            keep_frames,
-        )
-        self._database = database = sqlite3.connect(state_dir / FILE)
-        fresh = not check_version(database, state_dir / FILE)
-        database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA "
-            "journal_size_limit = 8000000"
-        )
+        self._path = state_dir / FILE
+        self._reserve = state_dir / "journal.reserve"
+        self._max_bytes = max_mb * 1e6
+        self._keep_frames = keep_frames
+        self._trend = _Trend()
+        state_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
+        self._database = database = sqlite3.connect(self._path)
+        fresh = not check_version(database, self._path)
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA synchronous = FULL")
+        database.execute("PRAGMA journal_size_limit = 8000000")
         if fresh:
             database.executescript(_SCHEMA)
+        self._file = self._path.stat()
         cursors = database.execute("SELECT topic, run, next_seq FROM cursors").fetchall()
         self._run = cursors[0][1] if cursors else ""
         self.next_seq: dict[str, int] = {topic: seq for topic, _, seq in cursors}
 
+    @property
+    def is_gone(self) -> bool:
+        """Whether the file was deleted or moved. SQLite would write on to it, unseen."""
+        try:
+            return not os.path.samestat(self._file, self._path.stat())
+        except FileNotFoundError:
+            return True
+
     def close(self) -> None:
+        if self.is_gone:  # A file that was moved leaves its log behind.
+            with suppress(sqlite3.Error):
+                self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         self._database.close()
 
     def begin(self, run: str, time: str) -> None:
-        """Turn to a run. If the last never said that it stopped, note a gap at its end."""
-        if run != self._run:
-            ended = self._fact("stopped") == self._run
-            gaps = [
-                {
-                    "topic": "gap",
-                    "of": topic,
-                    "run": self._run,
-                    "first": first,
-                    "last": None,
-                    "cause": "restart",
-                }
-                for topic, first in self.next_seq.items()
-                if not ended
-            ]
-            self._commit(gaps, time, run, dict.fromkeys(TOPICS, 0))
+        """Turn to a run. If the last never said that it stopped, note a hole at its end."""
+        if run == self._run:
+            return
+        holes = []
+        if self._fact("stopped") != self._run:
+            ends = self.next_seq.items()
+            holes = [hole(topic, self._run, first, None, "restart") for topic, first in ends]
+        self._commit(holes, time, run, dict.fromkeys(TOPICS, 0))
 
     def store(self, messages: Sequence[Json], time: str) -> None:
-        """Store all of these or, raising sqlite3.Error, none. Gaps get this `time`."""
+        """Store all of these or, raising sqlite3.Error, none. Holes get this `time`."""
         following = dict(self.next_seq)
         for message in messages:
-            is_gap = message["topic"] == "gap"
-            following[message["of" if is_gap else "topic"]] = (
-                message["last" if is_gap else "seq"] + 1
-            )
+            if message["topic"] == HOLE:
+                following[message["of"]] = message["last"] + 1
+            else:
+                following[message["topic"]] = message["seq"] + 1
         self._commit(messages, time, self._run, following)
 
     def prune(self, *, disk_full: bool = False) -> None:
-        """Delete some of the oldest mill frames, if the journal is over its size."""
+        """Delete some of the oldest frames, if the journal is over its size.
+
+        Only once the trend and routine events fill it alone do their oldest go too.
+        """
         if disk_full:  # Even deleting needs room.
             self._reserve.unlink(missing_ok=True)
-        pages = [
-            self._database.execute(f"PRAGMA {name}").fetchone()[0]
-            for name in ("page_count", "freelist_count", "page_size")
-        ]
-        if (pages[0] - pages[1]) * pages[2] > self._max_bytes or (disk_full and pages[1] < 100):
-            first = self._fact("pruned_to") or 0
-            with self._database as database:
-                newest = database.execute("SELECT max(id) FROM entries").fetchone()[0] or 0
-                last = max(min(first + _PRUNED_AT_ONCE, newest - 500), first)
-                database.execute(
-                    "DELETE FROM entries WHERE id > ? AND id <= ? AND NOT kept", (first, last)
-                )
-                database.execute("REPLACE INTO facts VALUES ('pruned_to', ?)", (last,))
+        if not (self._is_too_large() or (disk_full and self._pragma("freelist_count") < 100)):
+            return
+        frames_remain = self._delete_oldest(_FRAMES, "pruned_to")
+        if not frames_remain and not self._keep_frames and self._is_too_large():
+            self._delete_oldest(_TREND_AND_ROUTINE, "thinned_to")
 
     def keep_reserve(self) -> None:
         """Set room aside for pruning on a full disk, if there is room to spare."""
-        disk = os.statvfs(self._reserve.parent)
-        if not self._reserve.exists() and disk.f_bavail * disk.f_frsize > 4 * _RESERVE_BYTES:
+        if self._reserve.exists():
+            return
+        if shutil.disk_usage(self._reserve.parent).free > 4 * _RESERVE_BYTES:
             with suppress(OSError), self._reserve.open("wb") as file:
                 os.posix_fallocate(file.fileno(), 0, _RESERVE_BYTES)
+
+    def _is_too_large(self) -> bool:
+        used_pages = self._pragma("page_count") - self._pragma("freelist_count")
+        return used_pages * self._pragma("page_size") > self._max_bytes
+
+    def _delete_oldest(self, condition: str, cursor: str) -> bool:
+        """Delete the next rows of a kind; return whether more are left."""
+        first = self._fact(cursor) or 0
+        with self._database as database:
+            newest = database.execute("SELECT max(id) FROM entries").fetchone()[0] or 0
+            end = newest - _NEWEST_SPARED
+            beyond = "SELECT id FROM entries WHERE id > ? ORDER BY id LIMIT 1 OFFSET ?"
+            row = database.execute(beyond, (first, _PRUNED_AT_ONCE)).fetchone()
+            last = max(min(row[0], end) if row else end, first)
+            database.execute(
+                f"DELETE FROM entries WHERE id > ? AND id <= ? AND {condition}", (first, last)
+            )
+            database.execute("REPLACE INTO facts VALUES (?, ?)", (cursor, last))
+        return bool(last < end)
+
+    def _pragma(self, name: str) -> int:
+        return int(self._database.execute(f"PRAGMA {name}").fetchone()[0])
 
     def _fact(self, name: str) -> Any:
         row = self._database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         return row and row[0]
 
+    def _is_kept(self, topic: str, body: Json, time_ms: int) -> bool:
+        if self._keep_frames or topic == HOLE:
+            return True
+        if topic == "event":
+            return body["kind"] not in _ROUTINE_EVENTS
+        return topic == "summary" and self._trend.keeps(body, time_ms)
+
     def _commit(
         self, messages: Sequence[Json], time: str, run: str, following: dict[str, int]
     ) -> None:
-        rows, tallies = [], Counter[tuple[int, str, str, str]]()
+        rows = []
+        tallies: Counter[tuple[int, str, str, str]] = Counter()
         for message in messages:
             body: Json = {"time": time} | message
-            topic, when = body.pop("topic"), milliseconds(body.get("captured") or body["time"])
+            topic = body.pop("topic")
+            when = milliseconds(body.get("captured") or body["time"])
             status = body.get("status") or body.get("kind")
-            kept = (
-                self._keep_frames or topic == "gap" or (topic == "event" and status not in _NOISE)
-            )
+            kept = self._is_kept(topic, body, when)
             text = json.dumps(body, separators=(",", ":"))
             rows.append((topic, when, status, body.get("part"), body.get("model"), kept, text))
-            for name, grade in body["grades"].items() if topic == "decision" else ():
-                tallies[when - when % TALLY_MS, name, grade["status"], grade["class"] or ""] += 1
+            if topic == "decision":
+                minute = when - when % TALLY_MS
+                for name, grade in body["grades"].items():
+                    tallies[minute, name, grade["status"], grade["class"] or ""] += 1
         with self._database as database:
             database.executemany("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
-            database.executemany(
-                "INSERT INTO tallies VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = "
-                "count + excluded.count",
-                [(*key, count) for key, count in tallies.items()],
-            )
-            database.executemany(
-                "REPLACE INTO cursors VALUES (?, ?, ?)",
-                [(t, run, seq) for t, seq in following.items()],
-            )
+            database.executemany(_ADD_TALLY, [(*key, count) for key, count in tallies.items()])
+            cursors = [(topic, run, seq) for topic, seq in following.items()]
+            database.executemany("REPLACE INTO cursors VALUES (?, ?, ?)", cursors)
             if any(each.get("kind") == "run" and each["code"] == "stopped" for each in messages):
                 database.execute("REPLACE INTO facts VALUES ('stopped', ?)", (run,))
-        self._run, self.next_seq = run, following
+        self._run = run
+        self.next_seq = following

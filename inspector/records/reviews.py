@@ -5,8 +5,9 @@ import io
 import json
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,19 @@ Json = dict[str, Any]
 _NAME = re.compile(r"[0-9a-f]{16}-[0-9]{1,18}")
 
 
-def name_of(decision: Json) -> str:
-    return f"{decision['run']}-{decision['frame']}"
+def frame_name(run: str, frame: int) -> str:
+    return f"{run}-{frame}"
+
+
+def _in_number_order(paths: Iterable[Path]) -> list[Path]:
+    return sorted((path for path in paths if path.stem.isdecimal()), key=lambda p: int(p.stem))
 
 
 class Reviews:
     def __init__(self, state_dir: Path) -> None:
-        self._pending, self._pictures, self.labels = (
-            state_dir / name for name in ("review", "pictures", "labels")
-        )
+        self._pending = state_dir / "review"
+        self._pictures = state_dir / "pictures"
+        self.labels = state_dir / "labels"
         self._lock = threading.Lock()
 
     def picture(self, name: str) -> Path:
@@ -38,19 +43,42 @@ class Reviews:
         self.picture(name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(self.picture(name), jpeg)
 
-    def add(self, decision: Json, png: bytes) -> None:
-        self._pending.mkdir(exist_ok=True)
-        write_atomically(self._pending / f"{name_of(decision)}.png", png)
-        write_atomically(self._pending / f"{name_of(decision)}.json", json.dumps(decision).encode())
+    def delete_picture(self, name: str) -> None:
+        picture = self.picture(name)
+        picture.unlink(missing_ok=True)
+        with suppress(OSError):  # Other pictures are left in it.
+            picture.parent.rmdir()
+            picture.parent.parent.rmdir()
+
+    def delete_pictures_before(self, utc_ns: int) -> None:
+        """Those of frames that wait for review stay."""
+        waiting = set(self.names())
+        for run in self._pictures.glob("*"):
+            folders = _in_number_order(run.glob("*"))
+            pictures = (path for each in folders for path in _in_number_order(each.glob("*.jpg")))
+            for picture in takewhile(lambda path: path.stat().st_mtime_ns < utc_ns, pictures):
+                name = f"{run.name}-{picture.stem}"
+                if _NAME.fullmatch(name) and name not in waiting:
+                    self.delete_picture(name)
+
+    def keep_frame(self, name: str, png: bytes) -> None:
+        """With its decision, in either order, this puts a frame up for review."""
+        self._keep_pending(f"{name}.png", png)
+
+    def keep_decision(self, name: str, decision: bytes) -> None:
+        self._keep_pending(f"{name}.json", decision)
+
+    def _keep_pending(self, file: str, content: bytes) -> None:
+        self._pending.mkdir(parents=True, exist_ok=True)
+        write_atomically(self._pending / file, content)
 
     def names(self) -> list[str]:
         """Return the waiting frames, the oldest first."""
         dated = []
         for path in self._pending.glob("*.json"):
-            with suppress(FileNotFoundError):
-                dated += (
-                    [(path.stat().st_mtime_ns, path.stem)] if _NAME.fullmatch(path.stem) else []
-                )
+            if _NAME.fullmatch(path.stem) and path.with_suffix(".png").exists():
+                with suppress(FileNotFoundError):
+                    dated.append((path.stat().st_mtime_ns, path.stem))
         return [name for _, name in sorted(dated)]
 
     def decision(self, name: str) -> Json:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from inspector.grading.evaluation import Outcome
+from inspector.grading.evaluation import GradeScores
 from inspector.imaging import pictures
 from inspector.reports import html, plots
 from inspector_drivers.stored_frames import printable
@@ -15,7 +15,7 @@ from inspector_models.metrics import wilson_interval
 _MISTAKES_SHOWN = 8
 
 
-def cautions(outcome: Outcome, grouped: bool) -> list[str]:
+def cautions(outcome: GradeScores, grouped: bool) -> list[str]:
     """Say why a cross-validated score may be better than the line will be."""
     lone, found = outcome.scores.get("single_group_classes", []), []
     if len(lone) == len(outcome.grade.classes):
@@ -33,7 +33,7 @@ def cautions(outcome: Outcome, grouped: bool) -> list[str]:
     return found
 
 
-def _mistakes(outcome: Outcome, white_level: int | None) -> list[dict[str, Any]]:
+def _mistakes(outcome: GradeScores, white_level: int | None) -> list[dict[str, Any]]:
     chosen, confidence = outcome.probabilities.argmax(axis=1), outcome.probabilities.max(axis=1)
     wrong = np.flatnonzero((chosen != outcome.labels) & (confidence > 0))
     shown = []
@@ -55,7 +55,7 @@ def _mistakes(outcome: Outcome, white_level: int | None) -> list[dict[str, Any]]
     return shown
 
 
-def _section(outcome: Outcome, white_level: int | None, grouped: bool) -> dict[str, Any]:
+def _section(outcome: GradeScores, white_level: int | None, grouped: bool) -> dict[str, Any]:
     grade, scores = outcome.grade, outcome.scores
     counts = np.bincount(outcome.labels, minlength=len(grade.classes)).tolist()
     right = np.diagonal(scores["confusion"]).tolist()
@@ -84,7 +84,7 @@ def _section(outcome: Outcome, white_level: int | None, grouped: bool) -> dict[s
 def model_report(
     title: str,
     method: str,
-    outcomes: Sequence[Outcome],
+    outcomes: Sequence[GradeScores],
     white_level: int | None,
     grouped: bool = True,
 ) -> str:

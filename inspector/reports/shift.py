@@ -8,6 +8,7 @@ from pathlib import Path
 
 from inspector.records import history
 from inspector.reports import html
+from inspector.stream.holes import HOLE
 
 _SHIFT_MS = 8 * 3_600_000
 _MOST_EVENTS, _SAMPLES = 2000, 500
@@ -57,5 +58,5 @@ def shift_report(line: str, state_dir: Path, since_ms: int | None, until_ms: int
         kinds=Counter(event["kind"] for event in events),
         events=[(_local(event["place"][0]), event) for event in events],
         cut=len(events) == _MOST_EVENTS,
-        gaps=history.search(state_dir, history.Query("gap", since, until), 100),
+        holes=history.search(state_dir, history.Query(HOLE, since, until), 100),
     )

@@ -19,7 +19,7 @@ class _Request(BaseModel):
 
 
 class Publisher:
-    """Never waits for a subscriber. Used by one thread, which calls `serve` between frames."""
+    """Never waits for a subscriber. Used by one thread, which calls `serve` often."""
 
     def __init__(self, bind: str, catch_up: str | None, history: int) -> None:
         self._stream = sockets.bind(zmq.XPUB, bind, {zmq.XPUB_VERBOSE: 1, zmq.SNDHWM: 2000})
@@ -32,14 +32,17 @@ class Publisher:
         self.endpoint = sockets.bound_endpoint(self._stream)
         self.catch_up = sockets.bound_endpoint(self._requests)
         self._recent: dict[str, deque[bytes]] = defaultdict(lambda: deque(maxlen=history))
-        self._next: dict[str, int] = {}
+        self.next_seq: dict[str, int] = {}
         self._run = ""
+        self.sockets = (self._stream, self._requests)
+        """Input on either is a reason to call `serve`."""
 
     def send(self, message: Message) -> None:
         body = message.model_dump_json().encode()
         self._stream.send(b"%s %s" % (message.topic.encode(), body))
         self._recent[message.topic].append(body)
-        self._next[message.topic], self._run = message.seq + 1, message.run
+        self.next_seq[message.topic] = message.seq + 1
+        self._run = message.run
 
     def latest(self, topic: str) -> bytes:
         """Return the JSON of a topic's last message."""
@@ -62,10 +65,8 @@ class Publisher:
             request = _Request.model_validate_json(text)
         except ValidationError:
             return json.dumps({"error": 'ask like {"topic": "decision", "since": 0}'}).encode()
-        recent, following = (
-            self._recent.get(request.topic, deque()),
-            self._next.get(request.topic, 0),
-        )
+        recent = self._recent.get(request.topic, deque())
+        following = self.next_seq.get(request.topic, 0)
         oldest = following - len(recent)
         start = min(max(request.since - oldest, 0), len(recent))
         bodies = b",".join(islice(recent, start, start + _MOST_A_REPLY))

@@ -10,12 +10,18 @@ from inspector_drivers.clock import Clock
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 
 
+def new_run() -> str:
+    return uuid.uuid4().hex[:16]
+
+
 class Stamper:
     """Numbers the messages of one run."""
 
     def __init__(self, line: str, simulated: bool, clock: Clock) -> None:
-        self.run = uuid.uuid4().hex[:16]
-        self.line, self.simulated, self._clock = line, simulated, clock
+        self.run = new_run()
+        self.line = line
+        self.simulated = simulated
+        self._clock = clock
         self.counts: Counter[str] = Counter()
 
     def stamp(self, message: AnyMessage) -> AnyMessage:

@@ -9,6 +9,7 @@ from typing import Any
 import zmq
 
 from inspector.stream import sockets
+from inspector.stream.holes import hole
 
 Json = dict[str, Any]
 
@@ -27,14 +28,17 @@ class Follower:
         from_start: bool = True,
         resume: tuple[str, Mapping[str, int]] | None = None,
     ) -> None:
-        self._endpoint, self._topics, self._from_start = endpoint, topics, from_start
+        self._endpoint = endpoint
+        self._topics = topics
+        self._from_start = from_start
         # Heartbeats notice a line whose machine lost power, and so never closed the connection.
         self.socket = sockets.connect(
             zmq.SUB, endpoint, {zmq.HEARTBEAT_IVL: 2000, zmq.HEARTBEAT_TIMEOUT: 10_000}
         )
         for topic in ("health", *topics) if topics else ("",):
             self.socket.subscribe(topic)
-        self._run, self._next = (resume[0], dict(resume[1])) if resume else ("", {})
+        self._run = resume[0] if resume else ""
+        self._next = dict(resume[1]) if resume else {}
         self._catch_up: str | None = None
         self._waiting: deque[Json] = deque()
         self._waiting_since = 0.0
@@ -53,7 +57,7 @@ class Follower:
             if not self._waiting:
                 self._waiting_since = time.monotonic()
             self._waiting.append(message)
-        # Until health names the catch-up socket, a gap could only be reported.
+        # Until health names the catch-up socket, a hole could only be reported.
         overdue = time.monotonic() > self._waiting_since + _HEALTH_WAIT_S
         if self._catch_up is not None or overdue or len(self._waiting) > _MOST_WAITING:
             self._catch_up = self._catch_up or ""
@@ -74,22 +78,28 @@ class Follower:
         if self._run:
             self._from_start = True
             for topic, first in self._next.items():
-                yield self._gap(topic, first, None, "restart")
-        self._run, self._next, self._catch_up = run, {}, None
+                yield self._hole(topic, first, None, "restart")
+        self._run = run
+        self._next = {}
+        self._catch_up = None
 
     def _release(self) -> Iterator[Json]:
         while self._waiting:
             message = self._waiting.popleft()
             topic, seq = message["topic"], message["seq"]
-            # Health counts the other topics, so a gap shows even if nothing follows it.
-            for other, count in message.get("published", {}).items() if topic == "health" else ():
-                if other != "health" and self._wanted(other):
-                    yield from self._fill(other, count)
+            if topic == "health":
+                yield from self._fill_others(message.get("published", {}))
             if self._wanted(topic):
                 yield from self._fill(topic, seq)
                 if seq == self._next[topic]:
                     self._next[topic] += 1
                     yield message
+
+    def _fill_others(self, published: Mapping[str, int]) -> Iterator[Json]:
+        """Health counts the other topics, so a hole shows even if nothing follows it."""
+        for topic, count in published.items():
+            if topic != "health" and self._wanted(topic):
+                yield from self._fill(topic, count)
 
     def _fill(self, topic: str, until: int) -> Iterator[Json]:
         self._next.setdefault(topic, 0 if self._from_start and topic != "health" else until)
@@ -97,7 +107,7 @@ class Follower:
             recovered = [each for each in self._ask(topic, first) if first <= each["seq"] < until]
             resumes = recovered[0]["seq"] if recovered else until
             if resumes > first:
-                yield self._gap(topic, first, resumes - 1, "not_kept")
+                yield self._hole(topic, first, resumes - 1, "not_kept")
             self._next[topic] = recovered[-1]["seq"] + 1 if recovered else until
             yield from ({"topic": topic} | each for each in recovered)
 
@@ -112,9 +122,8 @@ class Follower:
             reply = json.loads(socket.recv())
         return list(reply["messages"]) if reply.get("run") == self._run else []
 
-    def _gap(self, topic: str, first: int, last: int | None, cause: str) -> Json:
-        span = {"first": first, "last": last, "cause": cause}
-        return {"topic": "gap", "of": topic, "run": self._run} | span
+    def _hole(self, topic: str, first: int, last: int | None, cause: str) -> Json:
+        return hole(topic, self._run, first, last, cause)
 
 
 def _parse(frame: bytes) -> Json | None:

@@ -143,3 +143,27 @@ def test_a_shift_report_weighs_the_windows_of_a_short_run(tmp_path, count):
         writer.store(windows, TIME)
     report = shift_report("line", tmp_path, None, 10**12 + 3_600_000)
     assert float(re.search(r"([\d.]+)%</b>automatic", report)[1]) == pytest.approx(80, abs=1)
+
+
+def test_alarms_moves_and_a_thinned_trend_outlast_the_frames(tmp_path):
+    with opened(tmp_path, max_mb=1) as writer:
+        for minute in range(40):
+            time = iso_time(10**18 + minute * 60 * 10**9)
+            writer.prune()
+            writer.store([event(minute, ("alarm", "gap_move")[minute % 2])], TIME)
+            status = "bad_image" if minute == 12 else "ok"
+            writer.store([decision(minute, topic="summary", time=time, status=status)], TIME)
+            writer.store([decision(500 * minute + seq) for seq in range(500)], TIME)
+    assert seqs(tmp_path)[0] > 15_000
+    assert seqs(tmp_path, topic="event") == list(range(40))
+    assert seqs(tmp_path, topic="summary")[:7] == [0, 5, 10, 12, 13, 18, 23]
+
+
+def test_a_flapping_alarm_cannot_fill_the_disk_or_push_out_an_action(tmp_path):
+    with opened(tmp_path, max_mb=1) as writer:
+        writer.store([event(0, "action")], TIME)
+        for start in range(1, 30_000, 500):
+            writer.prune()
+            writer.store([event(seq, "alarm") for seq in range(start, start + 500)], TIME)
+    assert seqs(tmp_path, topic="event")[:2][0] == 0 < 20_000 < seqs(tmp_path, topic="event")[1]
+    assert (tmp_path / journal.FILE).stat().st_size < 1.4e6
