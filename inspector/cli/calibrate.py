@@ -2,11 +2,17 @@
 
 from pathlib import Path
 
-from inspector.calibration import Calibration, FlatFieldGains, read_calibration, write_calibration
+from inspector.calibration import (
+    Calibration,
+    Diameter,
+    FlatFieldGains,
+    read_calibration,
+    write_calibration,
+)
 from inspector.cli import console
 from inspector.errors import UsageError
-from inspector.grading import references
-from inspector.products.granular.sizes import Diameter
+from inspector.products.granular import calibrating as sizes
+from inspector.products.slab import calibrating as light
 
 
 def calibrate(
@@ -28,17 +34,17 @@ def calibrate(
     made = read_calibration(out) if out.exists() else Calibration()
     runner, said = console.ConsoleRunner(), []
     if white:
-        field = references.flat_field(white, reflectance)
+        field = light.flat_field(white, reflectance)
         made.flat_field, made.belt = FlatFieldGains.model_validate(vars(field)), None
         gains = [gain for row in made.flat_field.gains for cell in row for gain in cell]
         said.append(
             f"Flat field and white balance: gains from {min(gains):.2f} to {max(gains):.2f}"
         )
     if belt:
-        made.belt = references.belt_colour(belt, made.flat_field)
+        made.belt = light.belt_colour(belt, made.flat_field)
         said.append("Belt: RGB {:.0f}, {:.0f}, {:.0f}".format(*made.belt))
     if discs and disc_um:
-        made.um_per_px, count, scatter = references.scale(discs, disc_um)
+        made.um_per_px, count, scatter = sizes.scale(discs, disc_um)
         said.append(
             f"Scale: {made.um_per_px:.5g} µm a pixel, from {count} discs that scatter by "
             f"{scatter:.1%}"
@@ -49,7 +55,7 @@ def calibrate(
     if lab:
         if not made.um_per_px:
             raise UsageError("--lab needs a scale first: add --discs or --um-per-px")
-        made.sieving, before, after = references.sieving(lab, made.um_per_px, diameter, runner)
+        made.sieving, before, after = sizes.sieving(lab, made.um_per_px, diameter, runner)
         said.append(
             f"Sieves: lab size = {made.sieving.factor:.4g} × size^{made.sieving.exponent:.3f}; "
             f"the error on these samples falls from {before:.1%} to {after:.1%}"

@@ -9,7 +9,7 @@ import numpy as np
 
 from inspector.cli import console
 from inspector.imaging import pixels
-from inspector.line.config import read_line_file
+from inspector.runtime.line_file import read_line_file
 from inspector_drivers import images
 from inspector_drivers.clock import SystemClock
 from inspector_drivers.frames import CameraError

@@ -9,7 +9,6 @@ from typing import Any
 
 from inspector.cli import console, wording
 from inspector.contracts.messages import Decision
-from inspector.grading.evaluation import failure
 from inspector.grading.explanation import explain
 from inspector.grading.grader import Grader
 from inspector.imaging import pictures
@@ -25,12 +24,14 @@ def _classify(
 ) -> tuple[Decision, str | None, dict[str, Any], bytes]:
     frame, start = item[1].read(item[0]), time.perf_counter()
     judgement = grader.judge(frame)
-    decision = grader.decision(frame, judgement, time.perf_counter() - start)
+    decision = judgement.decision(frame, grader.model.id, time.perf_counter() - start)
     why = {"explanation": explain(grader.model, judgement)} if explained else {}
     picture = b""
     if pictured and item[0] < _MOST_IN_REPORT and frame.pixels is not None and judgement.evidence:
-        picture = pictures.thumbnail(frame.pixels, frame.white_level or grader.product.white_level)
-    return decision, failure(judgement), why, picture
+        picture = pictures.thumbnail(
+            frame.pixels, frame.white_level or grader.product.settings.white_level
+        )
+    return decision, judgement.bad_input, why, picture
 
 
 def _print_explanation(explanation: dict[str, Any]) -> None:
@@ -66,7 +67,7 @@ def classify(
         if as_json:
             console.print_json(record | why)
         else:
-            console.out.print(wording.verdict(decision.source, record))
+            console.out.print(wording.graded(decision.source, record))
             _print_explanation(why["explanation"] if explained else {})
     if not as_json and statuses.total() > 1:
         console.out.print(

@@ -11,9 +11,9 @@ import numpy as np
 from inspector.cli import console
 from inspector.errors import UsageError
 from inspector.grading import measuring
-from inspector.products.base import Product
-from inspector.products.catalogue import make_product
-from inspector.products.slab.product import SUBSETS, feature_names
+from inspector.grading.product import AnyProduct
+from inspector.products.slab.features import SUBSETS
+from inspector.products.slab.product import Slab
 from inspector.reports.contact_sheet import contact_sheet
 from inspector.text import as_cell
 from inspector_drivers import images
@@ -24,8 +24,9 @@ from inspector_models.arrays import Array
 LABELS, SHEET = "labels.csv", "contact-sheet.png"
 
 
-def points_of(measured: Sequence[measuring.Measured], feature_sets: Sequence[str]) -> Array:
-    names = dict.fromkeys(name for each in feature_sets for name in feature_names(each))
+def points_of(measured: Sequence[measuring.TrainingFrame], feature_sets: Sequence[str]) -> Array:
+    sets = Slab(feature_sets).feature_sets
+    names = dict.fromkeys(name for each in sets for name in each.feature_names)
     return annealing.standardised(
         np.array([np.concatenate([m.features[n] for n in names]) for m in measured])
     )
@@ -43,16 +44,16 @@ def _own_file(stored: StoredFrame, index: int, out: Path) -> Path:
 
 
 def cluster(
-    product: Product, paths: Sequence[Path], classes: int, out: Path, seed: int, as_json: bool
+    product: AnyProduct, paths: Sequence[Path], classes: int, out: Path, seed: int, as_json: bool
 ) -> None:
     if (out / LABELS).exists():
         raise UsageError(f"{out / LABELS} exists, and may hold corrections; choose another --out")
     runner, stored_frames, by = (
         console.ConsoleRunner(),
         list(list_frames(paths)),
-        product.feature_sets,
+        product.settings.feature_sets,
     )
-    product = make_product("slab", product.settings() | {"feature_sets": [*by, *SUBSETS]})
+    product = product.changed(feature_sets=[*by, *SUBSETS])
     found = measuring.measure_all(measuring.freeze(product, stored_frames), stored_frames, runner)
     if len(found) < classes:
         raise UsageError(f"{len(found)} slabs are too few for {classes} classes")

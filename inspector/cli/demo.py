@@ -11,12 +11,14 @@ import typer
 
 from inspector.cli import console
 from inspector.cli.demo_model import demo_model
+from inspector.cli.simulate import SIMULATED
 from inspector.cli.watch import watch
-from inspector.drills.bench import start_daemon
+from inspector.drills.running_line import IMPERFECT_PLANT, start_daemon
 from inspector.errors import UsageError
-from inspector.line.resources import free_address
 from inspector.records import keys
+from inspector.runtime.resources import free_address
 from inspector.stream.subscriber import Follower
+from inspector_drivers.names import unknown
 
 _RUNNING = ("running", "degraded", "fault")
 _DISTURBED_MILL = (
@@ -32,6 +34,8 @@ def _address(preferred_port: int) -> str:
 
 
 def demo(product: str, seconds: float | None, browser: bool, as_json: bool) -> None:
+    if product not in SIMULATED:
+        raise UsageError(unknown("simulated product", product, SIMULATED))
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="inspector-demo-")))
         line_file, stream, web = scratch / "line.toml", f"tcp://{_address(5555)}", _address(8080)
@@ -42,7 +46,7 @@ def demo(product: str, seconds: float | None, browser: bool, as_json: bool) -> N
             f'web.bind = "{web}"\n'
             f'modbus.bind = "{_address(5020)}"\n'
             'camera.kind = "simulator"\n'
-            "camera.plc = true\n"
+            f"camera.plc = true\n{IMPERFECT_PLANT}"
             + (_DISTURBED_MILL if product == "granular" else "camera.rate_hz = 1\n")
         )
         (scratch / "state").mkdir()

@@ -28,10 +28,10 @@ def _source_digest() -> str:
 
 
 def _train(product: str, model: Path, scratch: Path) -> None:
+    from inspector.catalogue import PRODUCTS
     from inspector.cli.simulate import write_set
     from inspector.grading import training
     from inspector.grading.dataset import read_data
-    from inspector.products.catalogue import make_product
     from inspector_models import store
     from inspector_simulators import datasets, mill
 
@@ -50,7 +50,7 @@ def _train(product: str, model: Path, scratch: Path) -> None:
     write_set(pictures, scratch / "data", runner)
     console.err.print("2/2 Measuring them and training")
     samples = read_data(scratch / "data" / "manifest.csv", grades)
-    trained = training.train(make_product(product, settings), samples, grades, runner).model
+    trained = training.train(PRODUCTS[product](None, **settings), samples, grades, runner).model
     store.save(trained, model, overwrite=True)
     for grade in trained.grades:
         console.err.print(

@@ -10,8 +10,8 @@ import typer
 
 from inspector.cli import console
 from inspector.cli.demo_model import demo_model
-from inspector.drills.catalogue import DRILLS
-from inspector.drills.running import run_drills
+from inspector.drills.faults import DRILLS
+from inspector.drills.trials import run_drills
 from inspector.errors import UsageError
 from inspector.reports.html import render
 from inspector_drivers.names import unknown
@@ -26,11 +26,8 @@ def drill(
     for name in (*only, *sabotaged):
         if name not in names:
             raise UsageError(unknown("drill", name, names))
-    chosen = [
-        d
-        for d in DRILLS
-        if d.name in sabotaged or (d.name in only if only else d.short or not short)
-    ]
+    wanted = only or [each.name for each in DRILLS if each.short or not short]
+    chosen = [each for each in DRILLS if each.name in (*wanted, *sabotaged)]
     outcomes = []
     with tempfile.TemporaryDirectory(prefix="inspector-drill-") as scratch:
         for outcome in run_drills(

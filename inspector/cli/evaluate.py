@@ -33,7 +33,7 @@ def evaluate(
         f"Model {grader.model.id} on {printable(data)}. Accuracy takes the most probable class of "
         "every frame, doubtful or not.",
         outcomes,
-        grader.product.white_level,
+        grader.product.settings.white_level,
     )
     target: Path | None = report or model.with_name(f"{model.name}-evaluation.html")
     try:

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from inspector.cli import console
 from inspector.errors import UsageError
-from inspector.line.config import read_line_file
 from inspector.records import history
+from inspector.runtime.line_file import read_common_keys
 from inspector_drivers.names import unknown
 
 
 def export(
     line_file: Path, topics: Sequence[str], query: history.Query, out: Path | None, as_json: bool
 ) -> None:
-    state_dir = read_line_file(line_file).state_dir
+    state_dir = read_common_keys(line_file).state_dir
     for topic in topics:
         if topic not in history.TOPICS:
             raise UsageError(unknown("topic", topic, history.TOPICS))

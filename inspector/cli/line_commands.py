@@ -12,7 +12,7 @@ app = Typer()
 
 @app.command()
 def demo(
-    product: o.Product = o.ProductName.GRANULAR,
+    product: o.Product = "granular",
     seconds: o.Seconds = None,
     browser: Annotated[bool, Option(help="Open the operator page.")] = True,
     as_json: o.Json = False,
@@ -20,13 +20,13 @@ def demo(
     """Run a whole simulated line."""
     from inspector.cli.demo import demo
 
-    demo(product.value, seconds, browser, as_json)
+    demo(product, seconds, browser, as_json)
 
 
 @app.command()
 def run(line_file: o.LineFile, seconds: o.Seconds = None) -> None:
     """Run a line: the daemon."""
-    from inspector.cli.run import run
+    from inspector.runtime.launch import run
 
     run(line_file, seconds)
 
@@ -94,7 +94,8 @@ def replay(
     from inspector.cli.console import ConsoleRunner
     from inspector.cli.replay import replay
 
-    span, runner = (o.moment(start), o.moment(end)), ConsoleRunner(True, scheduler)
+    span = (o.moment(start), o.moment(end))
+    runner = ConsoleRunner(True, scheduler)
     replay(paths, model, against, calibration, window, speed, span, publish, runner, as_json)
 
 

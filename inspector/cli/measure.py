@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from inspector.calibration import Sizing
 from inspector.cli import console, wording
 from inspector.errors import ImageError, UsageError
-from inspector.products.base import Measurement, Product
+from inspector.grading.product import AnyProduct, Measurement
 from inspector.products.granular import sizes
 from inspector.products.granular.kernels import particles
 from inspector.products.granular.measurement import GranularMeasurement
@@ -57,8 +58,8 @@ def _describe(found: Measurement) -> str:
 
 
 def _measure(
-    product: Product,
-    sizing: sizes.Sizing,
+    product: AnyProduct,
+    sizing: Sizing,
     as_json: bool,
     rows: bool,
     plot: bool,
@@ -106,9 +107,9 @@ def _print_pooled(size: sizes.Size, frames: int) -> None:
 
 
 def measure(
-    product: Product,
+    product: AnyProduct,
     paths: Sequence[Path],
-    sizing: sizes.Sizing,
+    sizing: Sizing,
     plot: Path | None,
     table: Path | None,
     as_json: bool,
@@ -139,7 +140,7 @@ def measure(
     if size and not as_json:
         _print_pooled(size, pooled.frames)
     if plot and size:
-        from inspector.reports.plots import size_curve
+        from inspector.products.granular.plots import size_curve
 
         plot.write_bytes(size_curve(size))
     elif plot and not signatures:

@@ -24,7 +24,7 @@ def simulate(
     """Write labelled simulated images."""
     from inspector.cli.simulate import simulate
 
-    simulate(product.value, out, count, seed, gaps, as_json)
+    simulate(product, out, count, seed, gaps, as_json)
 
 
 @app.command()
@@ -95,9 +95,7 @@ def train(
             or method != "default"
         ):
             raise BadParameter("a model that is extended keeps its settings, method and grades")
-        train.extend(
-            product.value, extend, features or [], data, out, seed, overwrite, runner, as_json
-        )
+        train.extend(product, extend, features or [], data, out, seed, overwrite, runner, as_json)
         return
     made = products.from_options(
         product, features, particles, threshold, um_per_px, calibration, method

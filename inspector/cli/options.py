@@ -9,11 +9,6 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 
-class ProductName(StrEnum):
-    GRANULAR = "granular"
-    SLAB = "slab"
-
-
 class Polarity(StrEnum):
     BRIGHT = "bright"
     DARK = "dark"
@@ -31,7 +26,8 @@ class Method(StrEnum):
 
 
 Product = Annotated[
-    ProductName, Argument(case_sensitive=False, metavar="PRODUCT", help="granular or slab.")
+    str,
+    Argument(metavar="PRODUCT", parser=str.lower, help="granular, slab, or a package's own."),
 ]
 Paths = Annotated[list[Path], Argument(metavar="PATH...", help="Images, folders or recordings.")]
 Data = Annotated[

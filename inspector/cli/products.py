@@ -5,12 +5,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from inspector.calibration import read_calibration
+from inspector.calibration import Sizing, read_calibration
+from inspector.catalogue import PRODUCTS
 from inspector.cli import options
 from inspector.errors import UsageError
-from inspector.products.base import Product
-from inspector.products.catalogue import PRODUCTS, make_product
-from inspector.products.granular.sizes import Sizing
+from inspector.grading.product import AnyProduct
 
 
 def numbers(option: str, texts: list[str] | None) -> list[float]:
@@ -25,37 +24,43 @@ def numbers(option: str, texts: list[str] | None) -> list[float]:
 
 
 def from_options(
-    name: options.ProductName,
+    name: str,
     features: list[str] | None,
     particles: options.Polarity | None,
     threshold: int | None,
     um_per_px: float | None,
     calibration: Path | None,
     method: options.Method = options.Method.DEFAULT,
-) -> Product:
-    if method == options.Method.LVQ and name != "slab":
-        raise UsageError("--method lvq is for slabs only")
+) -> AnyProduct:
+    kind = PRODUCTS[name]
+    if method not in kind.METHODS:
+        raise UsageError(f"--method {method} is not for {name}; use {' or '.join(kind.METHODS)}")
     sets = [each.strip() for text in features or () for each in text.split(",")]
     if not sets and method != options.Method.DEFAULT:
-        sets = list(PRODUCTS[name].PAPER_SETS)
-    granular = {
+        sets = list(kind.PAPER_SETS)
+    known = kind.Settings.model_fields
+    settings = read_calibration(calibration).settings(known) if calibration else {}
+    given = {
         "particles": particles and particles.value,
         "threshold": threshold,
         "um_per_px": um_per_px,
     }
-    settings: dict[str, object] = {
-        key: value for key, value in granular.items() if value is not None
-    }
-    if settings and name != "granular":
-        raise UsageError(f"--{next(iter(settings)).replace('_', '-')} is for granular product only")
-    settings = (read_calibration(calibration).settings(name) if calibration else {}) | settings
-    return make_product(name.value, settings | ({"feature_sets": sets} if sets else {}))
+    for key, value in given.items():
+        if value is None:
+            continue
+        if key not in known:
+            raise UsageError(f"--{key} is for granular product only")
+        settings[key] = value
+    return kind(sets or None, **settings)
 
 
 def sizing(
-    product: Product, diameter: options.Diameter, sieves: list[str] | None, calibration: Path | None
+    product: AnyProduct,
+    diameter: options.Diameter,
+    sieves: list[str] | None,
+    calibration: Path | None,
 ) -> Sizing:
-    um_per_px = product.settings()["um_per_px"]
+    um_per_px = product.settings.um_per_px
     if sieves and not um_per_px:
         raise UsageError("--sieves needs a scale: add --um-per-px")
     sieving = read_calibration(calibration).sieving if calibration else None

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from inspector.cli import console
 from inspector.errors import UsageError
-from inspector.line.cameras import open_camera
-from inspector.line.config import LineConfig, read_line_file
 from inspector.records.quota import new_name
+from inspector.runtime.cameras import open_camera
+from inspector.runtime.line_file import LineConfig, read_line_file
 from inspector_drivers.clock import SystemClock
 from inspector_drivers.frames import Frame
 from inspector_drivers.recording import Recorder

@@ -8,21 +8,21 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from inspector.calibration import Calibration
+from inspector.calibration import Calibration, Sizing
 from inspector.cli import console
 from inspector.cli.watch import Printer
 from inspector.contracts.messages import Message, as_dict
 from inspector.errors import UsageError
 from inspector.grading.grader import Grader, Judgement, load
-from inspector.line import replay as offline
-from inspector.line.config import DEFAULT_WINDOW
-from inspector.line.core import Line, Setup
-from inspector.products.granular.sizes import Sizing
+from inspector.line.config import DEFAULT_WINDOW, LineSettings, ModelChoices
+from inspector.line.events import HealthWanted, LoadedModel
+from inspector.runtime.replay import Replay, ReplayedFrame, in_range
 from inspector.stream.publisher import Publisher
 from inspector_drivers import recording
 from inspector_drivers.stored_frames import Recorded, list_frames
 
-_JOIN_S, _HISTORY = 0.5, 20_000
+_JOIN_S = 0.5
+_HISTORY = 20_000
 
 
 def _outcome(judgement: Judgement) -> dict[str, str]:
@@ -33,12 +33,16 @@ class Changes:
     """Lists and counts the frames on which a candidate model decides otherwise."""
 
     def __init__(self, as_json: bool) -> None:
-        self._as_json, self._frames, self._counts = as_json, 0, Counter[tuple[str, str]]()
+        self._as_json = as_json
+        self._frames = 0
+        self._counts: Counter[tuple[str, str]] = Counter()
 
-    def add(self, looked: offline.Looked) -> None:
-        assert looked.candidate
-        frame, self._frames = looked.observation.frame, self._frames + 1
-        before, after = _outcome(looked.observation.judgement), _outcome(looked.candidate)
+    def add(self, replayed: ReplayedFrame) -> None:
+        assert replayed.candidate
+        self._frames += 1
+        frame = replayed.inspected.frame
+        before = _outcome(replayed.inspected.judgement)
+        after = _outcome(replayed.candidate)
         if list(before.values()) == list(after.values()):
             return
         texts = (", ".join(before.values()), ", ".join(after.values()))
@@ -81,17 +85,15 @@ class Changes:
 
 def _load(model: Path, calibration: Path | None, about: dict[str, Any]) -> Grader:
     """Load a model as the recording's line would have."""
-    recorded = {
-        name: value for name, value in about.get("settings", {}).items() if name == "flat_field"
-    }
-    if calibration or not recorded.get("flat_field"):
-        return load(model, calibration)
-    return load(
-        model,
-        Calibration(
-            **recorded, um_per_px=about["settings"]["um_per_px"], belt=about["settings"]["belt"]
-        ),
-    )
+    settings = about.get("settings", {})
+    if calibration or not settings.get("flat_field"):
+        grader = load(model, calibration)
+    else:
+        recorded = {name: settings[name] for name in ("flat_field", "um_per_px", "belt")}
+        grader = load(model, Calibration(**recorded))
+    if "sizing" in about:
+        grader.sizing = Sizing(**about["sizing"])
+    return grader
 
 
 def replay(
@@ -106,30 +108,28 @@ def replay(
     runner: console.ConsoleRunner,
     as_json: bool,
 ) -> None:
-    stored_frames = offline.in_range(list_frames(runner.reachable(paths)), *span)
+    stored_frames = in_range(list_frames(runner.reachable(paths)), *span)
     if (first := next(stored_frames, None)) is None:
         raise UsageError("there are no frames in that span")
     about = recording.read_about(first.path) if isinstance(first, Recorded) else {}
-    grader, candidate = (
-        _load(model, calibration, about),
-        against and _load(against, calibration, about),
-    )
+    grader = _load(model, calibration, about)
+    candidate = _load(against, calibration, about) if against else None
     if candidate and candidate.product.name != grader.product.name:
         raise UsageError(f"{against} is a model for {candidate.product.name}")
-    sizing = (
-        Sizing(**about["sizing"])
-        if "sizing" in about
-        else Sizing(grader.model.settings["um_per_px"])
+    settings = LineSettings(
+        name="replay",
+        window=window or about.get("window", DEFAULT_WINDOW),
+        keeps_recorded_windows=window is None,
     )
-    setup = Setup(
-        window or about.get("window", DEFAULT_WINDOW), sizing, own_windows=window is not None
-    )
-    show, changes = Printer(as_json, live=False), Changes(as_json)
+    loaded = LoadedModel(grader, model, ModelChoices(model=model), scale_is_given=False)
+    show = Printer(as_json, live=False)
+    changes = Changes(as_json)
     with ExitStack() as stack:
-        publisher = (
-            stack.enter_context(closing(Publisher(publish, None, _HISTORY))) if publish else None
-        )
-        start = time.monotonic() + _JOIN_S * bool(publisher)
+        publisher = None
+        start = time.monotonic()
+        if publish:
+            publisher = stack.enter_context(closing(Publisher(publish, None, _HISTORY)))
+            start += _JOIN_S
 
         def send(message: Message) -> None:
             if publisher:
@@ -137,22 +137,19 @@ def replay(
             if as_json or not candidate:
                 show(as_dict(message))
 
-        def wait(line: Line, seconds: float) -> None:
+        def wait(seconds: float) -> None:
             due = start + (seconds / speed if speed else 0)
             while True:
-                if publisher:
-                    line.endpoints["catch_up"] = publisher.catch_up
-                    if publisher.serve():
-                        line.report_health()
+                if publisher and publisher.serve():
+                    line.handle(HealthWanted())
                 if (left := due - time.monotonic()) <= 0:
                     return
                 time.sleep(min(left, 0.01))
 
-        for looked in offline.replay(
-            grader, candidate or None, setup, chain([first], stored_frames), runner, send, wait
-        ):
+        line = Replay(settings, loaded, send, {"catch_up": publisher.catch_up} if publisher else {})
+        for replayed in line.run(chain([first], stored_frames), candidate, runner, wait):
             if candidate:
-                changes.add(looked)
+                changes.add(replayed)
     if candidate:
         changes.summarise()
     runner.finish()

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from inspector.cli import console
-from inspector.grading.evaluation import Outcome
+from inspector.grading.evaluation import GradeScores
 
 
-def as_record(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def as_record(outcomes: Sequence[GradeScores]) -> dict[str, Any]:
     return {
         "grades": {
             each.grade.name: {"classes": each.grade.classes, "method": each.grade.method}
@@ -17,7 +17,7 @@ def as_record(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def print_scores(outcome: Outcome, kind: str) -> None:
+def print_scores(outcome: GradeScores, kind: str) -> None:
     scores, classes = outcome.scores, outcome.grade.classes
     low, high = scores["accuracy_interval"]
     headline = f"{outcome.grade.name}: {kind} {scores['accuracy']:.3f}"

@@ -13,9 +13,9 @@ app = Typer()
 @app.command()
 def init(product: o.Product) -> None:
     """Print a commented line file."""
-    from importlib.resources import files
+    from inspector.catalogue import PRODUCTS
 
-    print(files("inspector.line").joinpath(f"{product.value}.toml").read_text("utf-8"), end="")
+    print((PRODUCTS.folder_of(product) / "line.toml").read_text("utf-8"), end="")
 
 
 @app.command()
@@ -95,7 +95,7 @@ def registers() -> None:
     import csv
     import sys
 
-    from inspector_drivers.registers import table
+    from inspector.contracts.registers import table
 
     csv.writer(sys.stdout, lineterminator="\n").writerows(
         [("block", "address", "name", "type", "meaning"), *table()]

@@ -10,9 +10,11 @@ from inspector.cli.products import numbers
 from inspector.errors import UsageError
 from inspector.grading.runner import Runner
 from inspector_drivers import images
+from inspector_drivers.names import unknown
 from inspector_drivers.stored_frames import printable
 from inspector_simulators import datasets
 
+SIMULATED = ("granular", "slab")
 _WIDEST_GAP_MM = 5
 
 
@@ -35,6 +37,8 @@ def write_set(pictures: Sequence[datasets.Picture], folder: Path, runner: Runner
 def simulate(
     product: str, out: Path, count: int, seed: int, gaps: list[str] | None, as_json: bool
 ) -> None:
+    if product not in SIMULATED:
+        raise UsageError(unknown("simulated product", product, SIMULATED))
     if gaps and product == "slab":
         raise UsageError("--gaps is for granular product only")
     gaps_mm = numbers("--gaps", gaps) or datasets.GAPS_MM

@@ -9,9 +9,9 @@ from inspector.cli import console, scores
 from inspector.errors import UsageError
 from inspector.grading import training
 from inspector.grading.dataset import DEFAULT_GRADE, read_data
-from inspector.grading.evaluation import Outcome
-from inspector.products.base import Product
-from inspector.products.catalogue import make_product
+from inspector.grading.evaluation import GradeScores
+from inspector.grading.grader import Grader
+from inspector.grading.product import AnyProduct
 from inspector.reports.model_report import cautions, model_report
 from inspector_drivers.stored_frames import printable
 from inspector_models import store
@@ -20,7 +20,7 @@ _REPORT = "report.html"
 
 
 def train(
-    product: Product,
+    product: AnyProduct,
     data: Path,
     out: Path,
     method: str,
@@ -39,7 +39,7 @@ def train(
     )
     stored_frames = [sample.stored for sample in done.samples]
     outcomes = [
-        Outcome(
+        GradeScores(
             each.grade,
             stored_frames,
             each.labels,
@@ -89,11 +89,17 @@ def extend(
     earlier = store.load(model)
     if earlier.product != product_name:
         raise UsageError(f"{model} is a model for {earlier.product}, not {product_name}")
+    if earlier.grades[0].method == "lvq":
+        raise UsageError(
+            f"{model} was trained by LVQ, whose one table spans all features, so none can be "
+            "added; train anew with --method lvq and every set in --features"
+        )
     old = earlier.settings["feature_sets"]
     new = [name for text in feature_sets for name in text.split(",") if name not in old]
     if not new:
         raise UsageError(f"--extend needs --features with a set besides {', '.join(old)}")
-    product = make_product(product_name, earlier.settings | {"feature_sets": [*old, *new]})
+    # This refuses a user's feature whose version has changed, as its kept table would not fit.
+    product = Grader(earlier).product.changed(feature_sets=[*old, *new])
     grades = [grade.name for grade in earlier.grades]
     train(
         product,

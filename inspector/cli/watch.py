@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
 from inspector.cli import console, wording
+from inspector.stream.holes import HOLE
 from inspector.stream.subscriber import Follower, Json
 
 _SILENCE_S = 3.0
@@ -33,17 +34,17 @@ class Printer:
     def _line(self, message: Json) -> object:
         if message["topic"] == "decision":
             if not self._live:
-                return wording.verdict(f"{message['frame']} {message['source']}", message)
+                return wording.graded(f"{message['frame']} {message['source']}", message)
             if message["colour"]:
-                return wording.verdict(f"part {message['part']:<13}", message)
+                return wording.graded(f"part {message['part']:<13}", message)
             if time.monotonic() < self._next_decision:
                 return None
             self._next_decision = time.monotonic() + _DECISION_PERIOD_S
-            return wording.verdict(f"frame {message['frame']:<12}", message)
+            return wording.graded(f"frame {message['frame']:<12}", message)
         words: dict[str, Callable[[Json], object]] = {
             "summary": wording.summary,
             "health": self._health,
-            "gap": wording.gap,
+            HOLE: wording.hole,
             "event": wording.event,
         }
         return words[message["topic"]](message) if message["topic"] in words else None
@@ -56,14 +57,14 @@ def watch(
     count: int | None,
     seconds: float | None,
     as_json: bool,
-    going: Callable[[], bool] = lambda: True,
+    keep_watching: Callable[[], bool] = lambda: True,
 ) -> None:
     endpoint = endpoint if "://" in endpoint else f"tcp://{endpoint}"
     show, left = Printer(as_json, live=True), count or math.inf
     heard = time.monotonic()
     end = math.inf if seconds is None else heard + seconds
     with closing(Follower(endpoint, topics, from_start)) as follower, suppress(KeyboardInterrupt):
-        while time.monotonic() < end and going():
+        while time.monotonic() < end and keep_watching():
             if follower.socket.poll(100):
                 heard = time.monotonic()
             elif time.monotonic() > heard + _SILENCE_S:

@@ -27,7 +27,7 @@ def sizes(size: Json) -> str:
     return f"D10/50/90 {size['d10']:.4g} / {size['d50']:.4g} / {size['d90']:.4g} {unit}"
 
 
-def verdict(name: str, message: Json, *more: str) -> Text:
+def graded(name: str, message: Json, *more: str) -> Text:
     status, reason = message["status"], message["reason"]
     why = reason["text"] if reason and reason["code"] != "too_close" else ""
     details = "  ".join(filter(None, (_grades(message), *more, why)))
@@ -42,7 +42,7 @@ def summary(message: Json) -> Text:
         f" at {gap['readback_um']} µm" if gap["readback_um"] else ""
     )
     off = f", off by {gap['deviation_um']:+.0f}" if gap and gap["deviation_um"] is not None else ""
-    line = verdict(f"{name:18}", message, sizes(size) if size else "", f"{rolls or ''}{off}")
+    line = graded(f"{name:18}", message, sizes(size) if size else "", f"{rolls or ''}{off}")
     line.stylize("bold", 0, len(name))
     return line
 
@@ -56,7 +56,7 @@ def event(message: Json) -> Text | None:
     )
 
 
-def gap(message: Json) -> Text:
+def hole(message: Json) -> Text:
     span = "onwards, if any" if message["last"] is None else f"to {message['last']}"
     cause = "the line restarted" if message["cause"] == "restart" else "they are no longer kept"
     return Text(plain(f"missed {message['of']} {message['first']} {span}: {cause}"), "yellow")

@@ -1,0 +1,1 @@
+"""The daemon: processes, the channels between them, and all else that needs POSIX."""
