@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from inspector.drills.bench import Bench
-from inspector.line.resources import free_address
+from inspector.drills.running_line import RunningLine
+from inspector.runtime.resources import free_address
 
 ROOT = Path(__file__).parent.parent
 REAL_DATA = Path(os.environ.get("INSPECTOR_DATA", ROOT.parent / "shared" / "data"))
@@ -52,6 +52,6 @@ def line_file(folder, model, rest):
 
 @contextmanager
 def running(folder, model, rest):
-    with closing(Bench(line_file(folder, model, rest))) as bench:
-        bench.start()
-        yield bench
+    with closing(RunningLine(line_file(folder, model, rest))) as line:
+        line.start()
+        yield line

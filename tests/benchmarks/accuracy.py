@@ -51,9 +51,7 @@ def _labels(samples):
 
 def _judged(grader, images):
     def judge(image):
-        judgement = grader.judge(Frame(0, 0, "", image))
-        judgement.measurement = None
-        return judgement
+        return grader.judge(Frame(0, 0, "", image))
 
     return list(in_processes(judge, images, 30))
 

@@ -6,12 +6,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import inspector
+from inspector.calibration import Sizing
 from inspector.parallel import in_processes
 from inspector.products.granular import sizes
 from inspector.reports import plots
 from inspector_drivers.clock import VirtualClock
+from inspector_drivers.frames import Bookmark
 from inspector_simulators.mill import Mill, draw_sizes, render
 from inspector_simulators.rig import MillRig
+from inspector_simulators.settings import SimulatorSettings
+from inspector_simulators.world import World
 from tests.benchmarks import common
 from tests.benchmarks.common import table
 from tests.closed_loop import Loop
@@ -22,7 +26,7 @@ SEEDS, QUIET_S, DISTURBED_S = 20, 600, 90
 
 def _trial(grader, seed):
     """Run undisturbed, then make the wheat harder or softer by as much as 0.10 mm of gap."""
-    loop, sign = Loop(grader, seed), 1 - 2 * (seed % 2)
+    loop, sign = Loop(grader, seed=seed), 1 - 2 * (seed % 2)
     quiet = loop.run(QUIET_S)
     loop.rig.stand.hardness = sign
     disturbed = loop.run(DISTURBED_S)
@@ -32,7 +36,7 @@ def _trial(grader, seed):
 def _other_way(grader, by_frames):
     """Leave the rolls alone, or step them after every frame that is graded off target."""
     clock, errors = VirtualClock(), []
-    rig = MillRig(clock, 0, 25)
+    rig = MillRig(SimulatorSettings(), World(), clock, Bookmark())
     rig.stand.advance(0)
     rig.stand.hardness = 1
     for _ in range(25 * DISTURBED_S):
@@ -45,7 +49,7 @@ def _other_way(grader, by_frames):
 
 def closed_loop(scratch):
     grader = inspector.load(common.mill_model(scratch))
-    Loop(grader, 0).run(3)
+    Loop(grader).run(3)
     moves, times, errors = map(
         np.array, zip(*in_processes(partial(_trial, grader), range(SEEDS)), strict=True)
     )
@@ -81,7 +85,7 @@ def _window(product, gap_mm, seed):
     rng = np.random.default_rng([51, seed, round(100 * gap_mm)])
     return sizes.size_of(
         (product.measure(render(Mill(gap_mm), rng)[0]).sized() for _ in range(100)),
-        sizes.Sizing(30),
+        Sizing(30),
     )
 
 
@@ -91,7 +95,7 @@ def size_errors(scratch):
         rng = np.random.default_rng(50)
         drawn = (draw_sizes(Mill(gap_mm), rng, 500)[0] for _ in range(20_000))
         truth = sizes.size_of(
-            (sizes.Grains(each, np.ones(each.size), 0) for each in drawn), sizes.Sizing()
+            (sizes.Grains(each, np.ones(each.size), 0) for each in drawn), Sizing()
         )
         windows = list(in_processes(partial(_window, product, gap_mm), range(60)))
         errors = {

@@ -10,8 +10,9 @@ from contextlib import ExitStack, closing, contextmanager
 import numpy as np
 import zmq
 
+from inspector.contracts import registers
 from inspector.stream import sockets
-from inspector_drivers import recording, registers
+from inspector_drivers import recording
 from tests.benchmarks import common
 from tests.benchmarks.common import table
 from tests.support import running
@@ -37,26 +38,26 @@ def _line(scratch, name, rate_hz, rest=""):
     camera = f'camera = {{ kind = "replay", path = "{frames}", rate_hz = {rate_hz}, loop = true }}'
     with running(
         folder, model, f'{camera}\nmodbus.bind = 0\nweb.bind = 0\ngap.target_class = "0.40"\n{rest}'
-    ) as bench:
-        yield bench
+    ) as line:
+        yield line
 
 
-def _observe(bench, seconds, settle_s=3):
+def _observe(line, seconds, settle_s=3):
     """Return the decisions and the count of lost frames over a span. A PLC polls meanwhile."""
 
     def poll(client, span_s):
         for beat in range(round(10 * span_s)):
             client.read_input_registers(0, count=registers.length(registers.OUTPUTS))
             client.write_registers(0, [beat, 0, 0, 400])
-            bench.listen(0.1)
+            line.listen(0.1)
 
-    with closing(bench.modbus()) as client:
+    with closing(line.modbus()) as client:
         poll(client, settle_s)
-        first, skipped = len(bench.messages), bench.health["counters"]["skipped"]
+        first, skipped = len(line.messages), line.health["counters"]["skipped"]
         poll(client, seconds)
-    decisions = [each for each in bench.messages[first:] if each["topic"] == "decision"]
+    decisions = [each for each in line.messages[first:] if each["topic"] == "decision"]
     assert np.all(np.diff([each["frame"] for each in decisions]) > 0)
-    return decisions, bench.health["counters"]["skipped"] - skipped
+    return decisions, line.health["counters"]["skipped"] - skipped
 
 
 def _row(name, decisions, skipped):
@@ -66,38 +67,38 @@ def _row(name, decisions, skipped):
 
 def load(scratch):
     rows = []
-    with _line(scratch, "100", 100) as bench, ExitStack() as stack:
-        rows.append(_row("100 a second", *_observe(bench, 20)))
+    with _line(scratch, "100", 100) as line, ExitStack() as stack:
+        rows.append(_row("100 a second", *_observe(line, 20)))
         stack.enter_context(
             sockets.connect(
                 zmq.SUB,
-                bench.config.stream.bind,
+                line.config.stream.bind,
                 {zmq.RCVHWM: 1, zmq.RCVBUF: 1024, zmq.SUBSCRIBE: b""},
             )
         )
         pages = stack.enter_context(
-            subprocess.Popen([sys.executable, "-c", _PAGES, bench.health["endpoints"]["web"]])
+            subprocess.Popen([sys.executable, "-c", _PAGES, line.health["endpoints"]["web"]])
         )
         stack.callback(pages.kill)
         rows.append(
-            _row("With ten pages and a stalled subscriber", *_observe(bench, 20, settle_s=5))
+            _row("With ten pages and a stalled subscriber", *_observe(line, 20, settle_s=5))
         )
-    with _line(scratch, "recorded", 100, "recording.continuous = true") as bench:
-        decisions, skipped = _observe(bench, 20)
+    with _line(scratch, "recorded", 100, "recording.continuous = true") as line:
+        decisions, skipped = _observe(line, 20)
     recorded = sum(
         len(list(recording.list_chunks(path)))
-        for path in bench.config.state_dir.glob("recordings/*.mcap")
+        for path in line.config.state_dir.glob("recordings/*.mcap")
     )
     rows.append(
         _row(
-            f"100, recording ({len(bench.of('decision')) - recorded} frames not recorded)",
+            f"100, recording ({len(line.of('decision')) - recorded} frames not recorded)",
             decisions,
             skipped,
         )
     )
     for name, rate_hz in (("500 a second", 500), ("3,000 a second: overloaded", 3000)):
-        with _line(scratch, str(rate_hz), rate_hz) as bench:
-            rows.append(_row(name, *_observe(bench, 20 if rate_hz < 1000 else 5)))
+        with _line(scratch, str(rate_hz), rate_hz) as line:
+            rows.append(_row(name, *_observe(line, 20 if rate_hz < 1000 else 5)))
     return table(
         ["Frames of 1280×1024", "Decisions", "Skipped", "Median latency, ms", "p99, ms"], rows
     )
@@ -113,19 +114,19 @@ def _median_ms(call, count=200):
 
 
 def answers(scratch):
-    with _line(scratch, "answers", 100) as bench:
+    with _line(scratch, "answers", 100) as line:
         rows = []
         for stop in (signal.SIGTERM, signal.SIGINT):
             start = time.perf_counter()
-            bench.daemon.send_signal(stop)
-            bench.daemon.wait()
+            line.daemon.send_signal(stop)
+            line.daemon.wait()
             stopped = time.perf_counter()
-            bench.start()
+            line.start()
             rows += [[f"Stop on {stop.name}", f"{stopped - start:.2f} s"]]
         rows += [
             ["Start, with warm kernels, until running", f"{time.perf_counter() - stopped:.2f} s"]
         ]
-        with closing(bench.modbus()) as client:
+        with closing(line.modbus()) as client:
             rows += [
                 [
                     "Modbus: read all results",
@@ -136,7 +137,7 @@ def answers(scratch):
                     ),
                 ]
             ]
-        with closing(http.client.HTTPConnection(bench.health["endpoints"]["web"])) as web:
+        with closing(http.client.HTTPConnection(line.health["endpoints"]["web"])) as web:
             for path in ("/api/live", "/api/frame.jpg", "/api/history", "/metrics"):
                 rows += [
                     [

@@ -27,15 +27,15 @@ def million_frames(scratch):
     )
     with running(
         scratch / "million", model, rest + "modbus.bind = 0\nweb.bind = 0\njournal.max_mb = 50"
-    ) as bench:
+    ) as line:
         rows, decisions = [], 0
         for frames in (100_000, 550_000, 1_000_000):
-            while bench.health["counters"]["inspected"] < frames:
-                bench.listen(0.5)
-                decisions, bench.messages = decisions + len(bench.of("decision")), []
-            pids, counters = [bench.daemon.pid, *bench.descendants()], bench.health["counters"]
+            while line.health["counters"]["inspected"] < frames:
+                line.listen(0.5)
+                decisions, line.messages = decisions + len(line.of("decision")), []
+            pids, counters = [line.daemon.pid, *line.descendants()], line.health["counters"]
             files = sum(len(list(Path(f"/proc/{pid}/fd").iterdir())) for pid in pids)
-            stored = (bench.config.state_dir / journal.FILE).stat().st_size / 1e6
+            stored = (line.config.state_dir / journal.FILE).stat().st_size / 1e6
             memory = [common.resident_mb(pid) for pid in pids]
             rows.append(
                 [
@@ -46,9 +46,9 @@ def million_frames(scratch):
                     f"{stored:.0f}",
                 ]
             )
-        bench.daemon.terminate()
-        bench.wait(lambda: bench.health["state"] == "stopping", 20)
-        decisions, counters = decisions + len(bench.of("decision")), bench.health["counters"]
+        line.daemon.terminate()
+        line.wait(lambda: line.health["state"] == "stopping", 20)
+        decisions, counters = decisions + len(line.of("decision")), line.health["counters"]
     account = (
         f"At the end: {counters['triggers']:,} triggers, {decisions:,} decisions received, "
         f"{counters['skipped']:,} counted as skipped."
@@ -76,24 +76,24 @@ def kills(scratch):
         scratch / "kills",
         common.mill_model(scratch),
         'camera = { kind = "simulator", rate_hz = 150 }',
-    ) as bench:
+    ) as line:
         for _ in range(20):
-            bench.listen(rng.uniform(0, 0.5))
-            os.kill(bench.ask("status")["helpers"]["journal"], signal.SIGKILL)
-            bench.listen(rng.uniform(0, 1.2))
-            bench.daemon.kill()
-            bench.daemon.wait()
-            with closing(sqlite3.connect(bench.config.state_dir / journal.FILE)) as database:
+            line.listen(rng.uniform(0, 0.5))
+            os.kill(line.pid_of("journal"), signal.SIGKILL)
+            line.listen(rng.uniform(0, 1.2))
+            line.daemon.kill()
+            line.daemon.wait()
+            with closing(sqlite3.connect(line.config.state_dir / journal.FILE)) as database:
                 assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-            bench.start()
+            line.start()
     stored, published = defaultdict(list), defaultdict(int)
-    for each in history.everything(bench.config.state_dir, history.Query()):
+    for each in history.everything(line.config.state_dir, history.Query()):
         stored[each["run"]].append(each["seq"])
-    for each in bench.of("decision"):
+    for each in line.of("decision"):
         published[each["run"]] = each["seq"] + 1
     gaps = {
         each["run"]: each["first"]
-        for each in history.everything(bench.config.state_dir, history.Query("gap"))
+        for each in history.everything(line.config.state_dir, history.Query("gap"))
         if each["of"] == "decision"
     }
     holes = sum(seqs != list(range(len(seqs))) for seqs in stored.values())

@@ -8,7 +8,7 @@ from sklearn.metrics import confusion_matrix
 
 from inspector import Slab
 from inspector.parallel import over_frames
-from inspector.products.slab.product import SUBSETS, feature_names
+from inspector.products.slab.features import FEATURE_SETS, SUBSETS
 from inspector_models import annealing
 from inspector_models.training.lvq import lvq_table
 from inspector_simulators import datasets, stone
@@ -21,7 +21,10 @@ def _measured(pictures, grade, classes):
     )
     values = {
         name: np.array(
-            [np.concatenate([each[n] for n in feature_names(name)]) for each in features]
+            [
+                np.concatenate([each[n] for n in FEATURE_SETS[name].feature_names])
+                for each in features
+            ]
         )
         for name in SUBSETS
     }

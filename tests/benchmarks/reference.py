@@ -1,6 +1,6 @@
 """Tables of the docs that come from a definition."""
 
-from inspector_drivers import registers as definition
+from inspector.contracts import registers as definition
 from tests.benchmarks.common import table
 
 

@@ -216,6 +216,7 @@ def test_the_scale_from_discs_and_the_correction_from_the_lab(mill_data, tmp_pat
     assert float(table.stdout.split("Through 450 µm")[1].split("%")[0]) == pytest.approx(47, abs=3)
 
 
+@pytest.mark.long
 def test_a_dask_cluster_gives_the_same_results_also_when_a_worker_is_killed(
     mill_model, mill, mill_data, tmp_path
 ):

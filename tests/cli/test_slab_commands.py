@@ -1,5 +1,6 @@
 import csv
 from collections import Counter
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 import inspector as library
 from inspector.calibration import Calibration, read_calibration
+from inspector.grading.grader import Grader
 from inspector_drivers import images
 from inspector_simulators import sensor, stone
 from tests.support import inspector, records
@@ -90,7 +92,9 @@ def test_calibration_evens_out_the_lamp_and_a_model_refuses_another(
         library.Slab(["colour"]).measure(each).features for each in (image, photograph(image))
     )
     evened = (
-        library.Slab(["colour"], **calibration.settings("slab")).measure(photograph(image)).features
+        library.Slab(["colour"], **calibration.settings(["flat_field"]))
+        .measure(photograph(image))
+        .features
     )
     assert (
         np.abs(evened["lab"] - true["lab"]).max()
@@ -106,3 +110,17 @@ def test_calibration_evens_out_the_lamp_and_a_model_refuses_another(
     assert (
         "saturated" in inspector("calibrate", "--white", "white.png", cwd=tmp_path, status=2).stderr
     )
+
+
+def test_a_model_by_lvq_cannot_be_extended(slab_data, tmp_path):
+    train = ("train", "slab", slab_data, "--features")
+    inspector(*train, "HF_B", "--method", "lvq", "--out", tmp_path / "lvq")
+    refusal = inspector(
+        *train, "colour", "--extend", tmp_path / "lvq", "--out", tmp_path / "m", status=2
+    )
+    assert "trained by LVQ" in refusal.stderr
+
+
+def test_a_model_is_never_refused_for_the_version_of_a_built_in_feature(slabs):
+    assert slabs.model.feature_versions["veins"] == 1
+    assert Grader(replace(slabs.model, feature_versions={"veins": 0})).model.id == slabs.model.id

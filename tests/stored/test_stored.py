@@ -44,8 +44,8 @@ def test_a_line_goes_on_with_the_journal_and_the_calibration(stored, tmp_path):
     camera = f'{{ kind = "replay", path = "{stored / "recording.mcap"}", loop = true }}'
     with running(
         tmp_path, stored / "model", f'calibration = "{calibration}"\ncamera = {camera}'
-    ) as bench:
-        bench.wait(lambda: len(_journal(state_dir, "decision")) > len(before), 20)
+    ) as line:
+        line.wait(lambda: len(_journal(state_dir, "decision")) > len(before), 20)
     after = _journal(state_dir, "decision")
     assert [each for each in after if each["run"] == before[0]["run"]] == before
     assert len(after) > len(before)

@@ -9,7 +9,7 @@ import zmq
 
 from inspector import subscribe
 from inspector.contracts.messages import Counters, Event, Health
-from inspector.line.resources import free_address
+from inspector.runtime.resources import free_address
 from inspector.stream import sockets
 from inspector.stream.publisher import Publisher
 from inspector.stream.stamper import Stamper
