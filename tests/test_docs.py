@@ -18,6 +18,7 @@ def test_links_lead_somewhere_and_figures_are_filled_in(page):
         assert not anchor or f"# {anchor.replace('-', ' ')}\n" in path.read_text().lower()
 
 
-def test_the_register_maps_are_those_of_the_definition():
+def test_the_registers_and_codes_are_those_of_the_definition():
     assert reference.registers() in (ROOT / "docs/plc.md").read_text()
+    assert reference.codes() in (ROOT / "docs/codes.md").read_text()
     assert (ROOT / "deploy/plc/registers.csv").read_text() == inspector("registers").stdout
