@@ -11,8 +11,39 @@ from inspector.calibration import (
 )
 from inspector.cli import console
 from inspector.errors import UsageError
+from inspector.grading.runner import Runner
 from inspector.products.granular import calibrating as sizes
 from inspector.products.slab import calibrating as light
+
+
+def _set_flat_field(calibration: Calibration, white: Path, reflectance: float) -> str:
+    field = light.flat_field(white, reflectance)
+    calibration.flat_field = FlatFieldGains.model_validate(vars(field))
+    calibration.belt = None  # Its colour was measured under the old gains.
+    gains = [gain for row in calibration.flat_field.gains for cell in row for gain in cell]
+    return f"Flat field and white balance: gains from {min(gains):.2f} to {max(gains):.2f}"
+
+
+def _set_belt(calibration: Calibration, belt: Path) -> str:
+    calibration.belt = light.belt_colour(belt, calibration.flat_field)
+    return "Belt: RGB {:.0f}, {:.0f}, {:.0f}".format(*calibration.belt)
+
+
+def _set_scale(calibration: Calibration, discs: Path, disc_um: float) -> str:
+    um_per_px, count, scatter = sizes.scale(discs, disc_um)
+    calibration.um_per_px = um_per_px
+    return f"Scale: {um_per_px:.5g} µm a pixel, from {count} discs that scatter by {scatter:.1%}"
+
+
+def _set_sieving(calibration: Calibration, lab: Path, diameter: Diameter, runner: Runner) -> str:
+    if not calibration.um_per_px:
+        raise UsageError("--lab needs a scale first: add --discs or --um-per-px")
+    sieving, before, after = sizes.sieving(lab, calibration.um_per_px, diameter, runner)
+    calibration.sieving = sieving
+    return (
+        f"Sieves: lab size = {sieving.factor:.4g} × size^{sieving.exponent:.3f}; "
+        f"the error on these samples falls from {before:.1%} to {after:.1%}"
+    )
 
 
 def calibrate(
@@ -31,38 +62,23 @@ def calibrate(
         raise UsageError("give --white, --belt, --discs, --um-per-px or --lab")
     if bool(discs) != bool(disc_um) or (discs and um_per_px):
         raise UsageError("the scale comes from --discs with --disc-um, or from --um-per-px")
-    made = read_calibration(out) if out.exists() else Calibration()
-    runner, said = console.ConsoleRunner(), []
+    calibration = read_calibration(out) if out.exists() else Calibration()
+    runner = console.ConsoleRunner()
+    sentences = []
     if white:
-        field = light.flat_field(white, reflectance)
-        made.flat_field, made.belt = FlatFieldGains.model_validate(vars(field)), None
-        gains = [gain for row in made.flat_field.gains for cell in row for gain in cell]
-        said.append(
-            f"Flat field and white balance: gains from {min(gains):.2f} to {max(gains):.2f}"
-        )
+        sentences.append(_set_flat_field(calibration, white, reflectance))
     if belt:
-        made.belt = light.belt_colour(belt, made.flat_field)
-        said.append("Belt: RGB {:.0f}, {:.0f}, {:.0f}".format(*made.belt))
+        sentences.append(_set_belt(calibration, belt))
     if discs and disc_um:
-        made.um_per_px, count, scatter = sizes.scale(discs, disc_um)
-        said.append(
-            f"Scale: {made.um_per_px:.5g} µm a pixel, from {count} discs that scatter by "
-            f"{scatter:.1%}"
-        )
+        sentences.append(_set_scale(calibration, discs, disc_um))
     elif um_per_px:
-        made.um_per_px = um_per_px
-        said.append(f"Scale: {um_per_px:g} µm a pixel")
+        calibration.um_per_px = um_per_px
+        sentences.append(f"Scale: {um_per_px:g} µm a pixel")
     if lab:
-        if not made.um_per_px:
-            raise UsageError("--lab needs a scale first: add --discs or --um-per-px")
-        made.sieving, before, after = sizes.sieving(lab, made.um_per_px, diameter, runner)
-        said.append(
-            f"Sieves: lab size = {made.sieving.factor:.4g} × size^{made.sieving.exponent:.3f}; "
-            f"the error on these samples falls from {before:.1%} to {after:.1%}"
-        )
-    write_calibration(made, out)
+        sentences.append(_set_sieving(calibration, lab, diameter, runner))
+    write_calibration(calibration, out)
     if as_json:
-        console.print_json(made)
+        console.print_json(calibration)
     else:
-        console.out.print(console.plain("; ".join(said) + f". Saved in {out}"))
+        console.out.print(console.plain("; ".join(sentences) + f". Saved in {out}"))
     runner.finish()

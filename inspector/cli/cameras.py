@@ -43,21 +43,43 @@ def _snapshot(settings: GenicamSettings, path: Path, as_json: bool) -> None:
                     camera.problem or f"no frame came in {_WAIT_S} s; check the trigger"
                 )
         path.write_bytes(images.encode(frame.pixels, ".png"))
-        found = figures(pixels.to_grey(frame.pixels, frame.white_level))
+        quality = figures(pixels.to_grey(frame.pixels, frame.white_level))
         nodes = camera.opened.read_back if camera.opened else {}
     if as_json:
-        console.print_json(
-            {"camera": frame.source, "snapshot": printable(path), "read_back": nodes} | found
-        )
+        record = {"camera": frame.source, "snapshot": printable(path), "read_back": nodes}
+        console.print_json(record | quality)
+        return
+    rows = [(name.replace("_", " ").capitalize(), f"{each:.1%}") for name, each in quality.items()]
+    # The line file's names are in lower case, and the camera's own are not.
+    rows += [(name, str(value)) for name, value in nodes.items() if name.islower()]
+    console.print_table((frame.source, ""), rows)
+    console.out.print(console.plain(f"Saved {printable(path)}"))
+
+
+def _print_cameras(producer: Path | None, as_json: bool) -> None:
+    found = list_cameras(producer)
+    if as_json:
+        for each in found:
+            console.print_json(each)
+    elif found:
+        header = ("Index", "Serial", "Vendor", "Model", "Transport")
+        console.print_table(header, (each.values() for each in found))
     else:
-        rows = [
-            (name.replace("_", " ").capitalize(), f"{value:.1%}") for name, value in found.items()
-        ]
-        console.print_table(
-            (frame.source, ""),
-            [*rows, *((name, value) for name, value in nodes.items() if name.islower())],
-        )
-        console.out.print(console.plain(f"Saved {printable(path)}"))
+        console.out.print("No camera was found.")
+
+
+def _settings(line_file: Path | None, producer: Path | None, device: str | None) -> GenicamSettings:
+    """Return the line's camera, or the default one, with the options laid over it."""
+    settings = read_line_file(line_file).camera if line_file else GenicamSettings()
+    if settings.kind != "genicam":
+        raise CameraError(f"the camera in {line_file} is no GenICam camera")
+    given: dict[str, Path | int | str] = {}
+    if producer is not None:
+        given["producer"] = producer
+    if device is not None:
+        is_index = device.isdecimal() and len(device) < 3  # A longer number is a serial.
+        given["device"] = int(device) if is_index else device
+    return settings.model_copy(update=given)
 
 
 def cameras(
@@ -72,29 +94,10 @@ def cameras(
         from inspector_simulators.virtual_camera.build import build
 
         producer = build(virtual)
-        console.err.print(
-            console.plain(f"Built {printable(producer)}; name it as `producer` in a line file.")
-        )
-    settings = read_line_file(line_file).camera if line_file else GenicamSettings()
-    if settings.kind != "genicam":
-        raise CameraError(f"the camera in {line_file} is no GenICam camera")
-    given = {
-        "producer": producer,
-        "device": int(device) if device and device.isdecimal() and len(device) < 3 else device,
-    }
-    settings = settings.model_copy(
-        update={name: value for name, value in given.items() if value is not None}
-    )
+        advice = f"Built {printable(producer)}; name it as `producer` in a line file."
+        console.err.print(console.plain(advice))
+    settings = _settings(line_file, producer, device)
     if snapshot:
         _snapshot(settings, snapshot, as_json)
-        return
-    found = list_cameras(settings.producer)
-    if as_json:
-        for each in found:
-            console.print_json(each)
-    elif found:
-        console.print_table(
-            ("Index", "Serial", "Vendor", "Model", "Transport"), (each.values() for each in found)
-        )
     else:
-        console.out.print("No camera was found.")
+        _print_cameras(settings.producer, as_json)

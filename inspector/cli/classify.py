@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from inspector.cli import console, wording
 from inspector.contracts.messages import Decision
@@ -19,19 +19,27 @@ from inspector_drivers.stored_frames import StoredFrame, list_frames
 _MOST_IN_REPORT = 200
 
 
+class _ClassifiedFrame(NamedTuple):
+    decision: Decision
+    problem: str | None
+    explanation: dict[str, Any] | None
+    thumbnail: bytes
+
+
 def _classify(
     grader: Grader, explained: bool, pictured: bool, item: tuple[int, StoredFrame]
-) -> tuple[Decision, str | None, dict[str, Any], bytes]:
-    frame, start = item[1].read(item[0]), time.perf_counter()
+) -> _ClassifiedFrame:
+    index, stored = item
+    frame = stored.read(index)
+    start = time.perf_counter()
     judgement = grader.judge(frame)
     decision = judgement.decision(frame, grader.model.id, time.perf_counter() - start)
-    why = {"explanation": explain(grader.model, judgement)} if explained else {}
-    picture = b""
-    if pictured and item[0] < _MOST_IN_REPORT and frame.pixels is not None and judgement.evidence:
-        picture = pictures.thumbnail(
-            frame.pixels, frame.white_level or grader.product.settings.white_level
-        )
-    return decision, judgement.bad_input, why, picture
+    explanation = explain(grader.model, judgement) if explained else None
+    thumbnail = b""
+    if pictured and index < _MOST_IN_REPORT and frame.pixels is not None and judgement.evidence:
+        white_level = frame.white_level or grader.product.settings.white_level
+        thumbnail = pictures.thumbnail(frame.pixels, white_level)
+    return _ClassifiedFrame(decision, judgement.bad_input, explanation, thumbnail)
 
 
 def _print_explanation(explanation: dict[str, Any]) -> None:
@@ -43,6 +51,16 @@ def _print_explanation(explanation: dict[str, Any]) -> None:
         console.out.print(console.plain(f"  Nearest training images: {nearest}"))
 
 
+def _write_report(path: Path, grader: Grader, frames: Sequence[dict[str, Any]]) -> None:
+    from inspector.reports.html import render
+
+    model = grader.model
+    thumbnails = {grade.name: [each.thumbnail for each in grade.examples] for grade in model.grades}
+    title = f"Decisions of model {model.id}"
+    page = render("explanation.html", title=title, frames=frames, thumbnails=thumbnails)
+    path.write_text(page, "utf-8")
+
+
 def classify(
     grader: Grader,
     paths: Sequence[Path],
@@ -51,34 +69,31 @@ def classify(
     runner: console.ConsoleRunner,
     as_json: bool,
 ) -> None:
-    stamper, statuses, pictured = Stamper("classify", True, SystemClock()), Counter[str](), []
+    stamper = Stamper("classify", True, SystemClock())
+    statuses = Counter[str]()
+    reported = []
     work = partial(_classify, grader, explained or bool(report), bool(report))
-    for decision, problem, why, picture in runner.map(
-        work, enumerate(list_frames(runner.reachable(paths))), "Grading"
-    ):
+    stored_frames = enumerate(list_frames(runner.reachable(paths)))
+    for decision, problem, explanation, thumbnail in runner.map(work, stored_frames, "Grading"):
         if problem:
             runner.failed(decision.source, problem)
         if decision.reason and decision.reason.code == "unreadable":
             continue
         record = stamper.stamp(decision).model_dump()
         statuses[decision.status] += 1
-        if picture:
-            pictured.append(record | why | {"picture": picture})
+        if explanation is not None:
+            record["explanation"] = explanation
+        if thumbnail:
+            reported.append(record | {"picture": thumbnail})
         if as_json:
-            console.print_json(record | why)
+            console.print_json(record)
         else:
             console.out.print(wording.graded(decision.source, record))
-            _print_explanation(why["explanation"] if explained else {})
+            if explained and explanation:
+                _print_explanation(explanation)
     if not as_json and statuses.total() > 1:
-        console.out.print(
-            ", ".join(f"{n} {status}" for status, n in statuses.most_common()), style="bold"
-        )
+        totals = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
+        console.out.print(totals, style="bold")
     if report:
-        from inspector.reports.html import render
-
-        thumbnails = {g.name: [each.thumbnail for each in g.examples] for g in grader.model.grades}
-        title = f"Decisions of model {grader.model.id}"
-        report.write_text(
-            render("explanation.html", title=title, frames=pictured, thumbnails=thumbnails), "utf-8"
-        )
+        _write_report(report, grader, reported)
     runner.finish()

@@ -71,7 +71,8 @@ class ConsoleRunner(Runner):
             disable=self._quiet,
             redirect_stdout=False,
         ) as progress:
-            task, shown = progress.add_task(title, total=total), 0.0
+            task = progress.add_task(title, total=total)
+            shown = 0.0
             for done, result in enumerate(super().map(work, items, title, total), 1):
                 if not self._quiet and time.monotonic() > shown + _REFRESH_S:
                     progress.update(task, completed=done, refresh=True)

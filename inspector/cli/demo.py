@@ -33,39 +33,44 @@ def _address(preferred_port: int) -> str:
         return free_address("127.0.0.1:0")
 
 
+def _line_file_text(product: str, model: Path, stream: str, web: str) -> str:
+    product_keys = _DISTURBED_MILL if product == "granular" else "camera.rate_hz = 1\n"
+    return (
+        'name = "demo"\n'
+        f"model = {json.dumps(str(model))}\n"
+        f'stream.bind = "{stream}"\n'
+        f'web.bind = "{web}"\n'
+        f'modbus.bind = "{_address(5020)}"\n'
+        'camera.kind = "simulator"\n'
+        f"camera.plc = true\n{IMPERFECT_PLANT}{product_keys}"
+    )
+
+
+def _has_display() -> bool:
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
 def demo(product: str, seconds: float | None, browser: bool, as_json: bool) -> None:
     if product not in SIMULATED:
         raise UsageError(unknown("simulated product", product, SIMULATED))
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="inspector-demo-")))
-        line_file, stream, web = scratch / "line.toml", f"tcp://{_address(5555)}", _address(8080)
-        line_file.write_text(
-            'name = "demo"\n'
-            f"model = {json.dumps(str(demo_model(product, scratch)))}\n"
-            f'stream.bind = "{stream}"\n'
-            f'web.bind = "{web}"\n'
-            f'modbus.bind = "{_address(5020)}"\n'
-            'camera.kind = "simulator"\n'
-            f"camera.plc = true\n{IMPERFECT_PLANT}"
-            + (_DISTURBED_MILL if product == "granular" else "camera.rate_hz = 1\n")
-        )
+        stream = f"tcp://{_address(5555)}"
+        web = _address(8080)
+        line_file = scratch / "line.toml"
+        line_file.write_text(_line_file_text(product, demo_model(product, scratch), stream, web))
         (scratch / "state").mkdir()
         page = f"http://{web}/#token={keys.token(scratch / 'state')}"
         daemon = stack.enter_context(start_daemon(line_file, scratch / "log"))
         stack.callback(daemon.terminate)
         follower = stack.enter_context(closing(Follower(stream, ["health"])))
-        while daemon.poll() is None and not any(
-            m.get("state") in _RUNNING for m in follower.receive(0.1)
-        ):
-            pass
+        while daemon.poll() is None:
+            if any(health.get("state") in _RUNNING for health in follower.receive(0.1)):
+                break
         console.err.print(
             f"A simulated line publishes on {stream}. Ctrl-C stops it.\nOperator page: {page}"
         )
-        if (
-            browser
-            and console.out.is_terminal
-            and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
-        ):
+        if browser and console.out.is_terminal and _has_display():
             webbrowser.open(page)
         watch(stream, None, True, None, seconds, as_json, lambda: daemon.poll() is None)
         if daemon.poll():

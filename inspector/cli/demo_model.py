@@ -39,13 +39,14 @@ def _train(product: str, model: Path, scratch: Path) -> None:
     console.err.print(
         "First use: compiling kernels and training on simulated images, about a minute."
     )
-    pictures, settings, grades = (
-        datasets.mill_set(100, 0),
-        {"um_per_px": mill.Mill.um_per_px},
-        ["label"],
-    )
     if product == "slab":
-        pictures, settings, grades = datasets.slab_set(42, 0), {}, ["colour", "veins"]
+        pictures = datasets.slab_set(42, 0)
+        settings = {}
+        grades = ["colour", "veins"]
+    else:
+        pictures = datasets.mill_set(100, 0)
+        settings = {"um_per_px": mill.Mill.um_per_px}
+        grades = ["label"]
     console.err.print(f"1/2 Simulating {len(pictures)} images")
     write_set(pictures, scratch / "data", runner)
     console.err.print("2/2 Measuring them and training")
@@ -53,9 +54,8 @@ def _train(product: str, model: Path, scratch: Path) -> None:
     trained = training.train(PRODUCTS[product](None, **settings), samples, grades, runner).model
     store.save(trained, model, overwrite=True)
     for grade in trained.grades:
-        console.err.print(
-            f"    {grade.name}: cross-validated accuracy {grade.validation['accuracy']:.2f}"
-        )
+        accuracy = grade.validation["accuracy"]
+        console.err.print(f"    {grade.name}: cross-validated accuracy {accuracy:.2f}")
 
 
 def demo_model(product: str, scratch: Path) -> Path:

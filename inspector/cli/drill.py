@@ -30,9 +30,8 @@ def drill(
     chosen = [each for each in DRILLS if each.name in (*wanted, *sabotaged)]
     outcomes = []
     with tempfile.TemporaryDirectory(prefix="inspector-drill-") as scratch:
-        for outcome in run_drills(
-            chosen, sabotaged, partial(demo_model, scratch=Path(scratch)), Path(scratch)
-        ):
+        model_for = partial(demo_model, scratch=Path(scratch))
+        for outcome in run_drills(chosen, sabotaged, model_for, Path(scratch)):
             outcomes.append(outcome)
             if as_json:
                 console.print_json(asdict(outcome), flush=True)

@@ -12,6 +12,20 @@ from inspector.reports.model_report import model_report
 from inspector_drivers.stored_frames import printable
 
 
+def _write_report(
+    page: str, asked_for: Path | None, model: Path, runner: console.ConsoleRunner
+) -> Path | None:
+    """Return where the page went. Only a report that was asked for can fail the command."""
+    path = asked_for or model.with_name(f"{model.name}-evaluation.html")
+    try:
+        path.write_text(page, "utf-8")
+    except OSError as error:
+        complain = runner.failed if asked_for else runner.left_out
+        complain(str(path), f"no report: {error.strerror}")
+        return None
+    return path
+
+
 def evaluate(
     grader: Grader,
     model: Path,
@@ -26,28 +40,22 @@ def evaluate(
         raise UsageError(f"give --grade once for each of the model's: {', '.join(grades)}")
     if not columns or sorted(columns) == sorted(grades):
         columns = grades
-    outcomes = evaluation.evaluate(grader, read_data(data, columns), runner)
+    all_scores = evaluation.evaluate(grader, read_data(data, columns), runner)
     model = model.resolve()
     page = model_report(
         f"Evaluation of {printable(Path(model.name))}",
         f"Model {grader.model.id} on {printable(data)}. Accuracy takes the most probable class of "
         "every frame, doubtful or not.",
-        outcomes,
+        all_scores,
         grader.product.settings.white_level,
     )
-    target: Path | None = report or model.with_name(f"{model.name}-evaluation.html")
-    try:
-        assert target is not None
-        target.write_text(page, "utf-8")
-    except OSError as error:
-        (runner.failed if report else runner.left_out)(str(target), f"no report: {error.strerror}")
-        target = None
+    written = _write_report(page, report, model, runner)
     if as_json:
-        record = {"model": grader.model.id, "report": target and printable(target)}
-        console.print_json(record | scores.as_record(outcomes))
+        record = {"model": grader.model.id, "report": printable(written) if written else None}
+        console.print_json(record | scores.as_record(all_scores))
     else:
-        for outcome in outcomes:
-            scores.print_scores(outcome, "accuracy")
-        if target:
-            console.out.print(console.plain(f"Report: {printable(target)}"))
+        for grade_scores in all_scores:
+            scores.print_scores(grade_scores, "accuracy")
+        if written:
+            console.out.print(console.plain(f"Report: {printable(written)}"))
     runner.finish()

@@ -28,9 +28,8 @@ def export(
     messages = heapq.merge(*streams, key=lambda message: message["place"])
     with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
         if as_json:
-            file.writelines(
-                console.to_json({k: v for k, v in each.items() if k != "place"}) + b"\n"
-                for each in messages
-            )
+            for message in messages:
+                fields = {name: value for name, value in message.items() if name != "place"}
+                file.write(console.to_json(fields) + b"\n")
         else:
             file.writelines(text.encode() for text in history.as_csv(messages))

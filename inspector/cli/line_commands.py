@@ -95,7 +95,7 @@ def replay(
     from inspector.cli.replay import replay
 
     span = (o.moment(start), o.moment(end))
-    runner = ConsoleRunner(True, scheduler)
+    runner = ConsoleRunner(streaming=True, scheduler=scheduler)
     replay(paths, model, against, calibration, window, speed, span, publish, runner, as_json)
 
 
@@ -116,5 +116,7 @@ def export(
     from inspector.cli.export import export
     from inspector.records.history import Query
 
-    since, until = (round(1000 * (o.moment(text) or 0)) for text in (start, end))
-    export(line_file, topic or [], Query("decision", since, until, status, part), out, as_json)
+    since_ms = round(1000 * (o.moment(start) or 0))
+    until_ms = round(1000 * (o.moment(end) or 0))
+    query = Query("decision", since_ms, until_ms, status, part)
+    export(line_file, topic or [], query, out, as_json)

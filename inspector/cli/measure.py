@@ -24,13 +24,15 @@ from inspector_drivers.stored_frames import StoredFrame, list_frames
 _PLACE = ("source", "frame", "particle", "x_px", "y_px", "grains")
 
 
-class _Result(NamedTuple):
+class _FrameOutput(NamedTuple):
+    """What one frame adds to the screen, the pooled sizes, the CSV and the plots."""
+
     source: str
     problem: str | None = None
-    printed: bytes = b""
+    line: bytes = b""
     grains: sizes.Grains | None = None
-    rows: str = ""
-    signature: bytes = b""
+    csv_rows: str = ""
+    signature_png: bytes = b""
 
 
 def _particle_rows(source: str, frame: int, found: GranularMeasurement) -> str:
@@ -49,44 +51,44 @@ def _describe(found: Measurement) -> str:
     if found.empty:
         return "no product"
     values = sum(each.size for each in found.features.values())
-    lab = (
-        "  L*a*b* {:.1f} {:.1f} {:.1f}".format(*found.features["lab"])
-        if "lab" in found.features
-        else ""
-    )
-    return f"{len(found.features)} features, {values} values{lab}"
+    text = f"{len(found.features)} features, {values} values"
+    if "lab" in found.features:
+        text += "  L*a*b* {:.1f} {:.1f} {:.1f}".format(*found.features["lab"])
+    return text
 
 
 def _measure(
     product: AnyProduct,
     sizing: Sizing,
     as_json: bool,
-    rows: bool,
-    plot: bool,
+    with_rows: bool,
+    with_signature: bool,
     item: tuple[int, StoredFrame],
-) -> _Result | None:
-    frame = item[1].read(item[0])
+) -> _FrameOutput | None:
+    index, stored = item
+    frame = stored.read(index)
     if frame.pixels is None:
-        return _Result(frame.source, frame.problem) if frame.unreadable else None
+        return _FrameOutput(frame.source, frame.problem) if frame.unreadable else None
     try:
         found = product.measure(frame.pixels, white_level=frame.white_level)
     except ImageError as error:
-        return _Result(frame.source, str(error))
+        return _FrameOutput(frame.source, str(error))
     record = {"source": frame.source, "frame": frame.number, "features": found.features}
-    text, grains, table = _describe(found), None, ""
+    text = _describe(found)
+    grains = None
+    csv_rows = ""
     if isinstance(found, GranularMeasurement):
         grains = found.sized(sizing.diameter)
         size = sizes.size_of([grains], sizing)
         record |= {"particles": found.particles, "size": size}
         text = f"{found.particles:5} particles  {wording.sizes(asdict(size)) if size else ''}"
-        table = _particle_rows(frame.source, frame.number, found) if rows else ""
-    printed = (
-        console.to_json(record) if as_json else console.plain(f"{frame.source}  {text}").encode()
-    )
-    signature = b""
-    if plot and isinstance(found, SlabMeasurement) and not found.empty:
-        signature = images.encode(found.signature(), ".png")
-    return _Result(frame.source, None, printed, grains, table, signature)
+        if with_rows:
+            csv_rows = _particle_rows(frame.source, frame.number, found)
+    line = console.to_json(record) if as_json else console.plain(f"{frame.source}  {text}").encode()
+    signature_png = b""
+    if with_signature and isinstance(found, SlabMeasurement) and not found.empty:
+        signature_png = images.encode(found.signature(), ".png")
+    return _FrameOutput(frame.source, None, line, grains, csv_rows, signature_png)
 
 
 def _print_pooled(size: sizes.Size, frames: int) -> None:
@@ -116,26 +118,28 @@ def measure(
 ) -> None:
     if table and product.name != "granular":
         raise UsageError("--csv is for granular product only")
-    runner, pooled = console.ConsoleRunner(streaming=True), sizes.Pool()
+    runner = console.ConsoleRunner(streaming=True)
+    pooled = sizes.Pool()
     work = partial(_measure, product, sizing, as_json, table is not None, plot is not None)
     signatures = 0
     with ExitStack() as stack:
-        file = stack.enter_context(table.open("w", encoding="utf-8", newline="")) if table else None
-        if file:
+        file = None
+        if table:
+            file = stack.enter_context(table.open("w", encoding="utf-8", newline=""))
             csv.writer(file).writerow([*_PLACE, *particles.NAMES])
-        for result in filter(None, runner.map(work, enumerate(list_frames(paths)), "Measuring")):
-            if result.problem:
-                runner.failed(result.source, result.problem)
+        for output in filter(None, runner.map(work, enumerate(list_frames(paths)), "Measuring")):
+            if output.problem:
+                runner.failed(output.source, output.problem)
                 continue
-            console.print_json(result.printed, flush=console.out.is_terminal)
-            if result.grains:
-                pooled.add(result.grains)
+            console.print_json(output.line, flush=console.out.is_terminal)
+            if output.grains:
+                pooled.add(output.grains)
             if file:
-                file.write(result.rows)
-            if plot and result.signature:
+                file.write(output.csv_rows)
+            if plot and output.signature_png:
                 signatures += 1
                 numbered = plot.with_stem(f"{plot.stem}-{signatures}") if signatures > 1 else plot
-                numbered.write_bytes(result.signature)
+                numbered.write_bytes(output.signature_png)
     size = pooled.size(sizing)
     if size and not as_json:
         _print_pooled(size, pooled.frames)

@@ -50,9 +50,8 @@ def measure(
     from inspector.cli import measure, products
 
     made = products.from_options(product, features, particles, threshold, um_per_px, calibration)
-    measure.measure(
-        made, paths, products.sizing(made, diameter, sieves, calibration), plot, csv, as_json
-    )
+    sizing = products.sizing(made, diameter, sieves, calibration)
+    measure.measure(made, paths, sizing, plot, csv, as_json)
 
 
 @app.command()
@@ -86,14 +85,8 @@ def train(
 
     runner = console.ConsoleRunner(scheduler=scheduler)
     if extend:
-        if (
-            particles
-            or threshold is not None
-            or um_per_px
-            or calibration
-            or grade
-            or method != "default"
-        ):
+        sets_product = particles or threshold is not None or um_per_px or calibration
+        if sets_product or grade or method != o.Method.DEFAULT:
             raise BadParameter("a model that is extended keeps its settings, method and grades")
         train.extend(product, extend, features or [], data, out, seed, overwrite, runner, as_json)
         return
@@ -143,9 +136,9 @@ def classify(
     from inspector.cli.console import ConsoleRunner
     from inspector.grading.grader import load
 
-    classify(
-        load(model, calibration), paths, explain, report, ConsoleRunner(True, scheduler), as_json
-    )
+    grader = load(model, calibration)
+    runner = ConsoleRunner(streaming=True, scheduler=scheduler)
+    classify(grader, paths, explain, report, runner, as_json)
 
 
 @app.command()

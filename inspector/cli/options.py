@@ -64,10 +64,8 @@ def moment(text: str | None) -> float | None:
     if text is None:
         return None
     try:
-        return (
-            float(text)
-            if re.fullmatch(r"\d{1,12}(\.\d*)?", text)
-            else datetime.fromisoformat(text).timestamp()
-        )
+        if re.fullmatch(r"\d{1,12}(\.\d*)?", text):
+            return float(text)
+        return datetime.fromisoformat(text).timestamp()
     except ValueError as error:
         raise BadParameter(f"'{text}' is no time; write it like 2027-03-01T06:00") from error

@@ -64,5 +64,5 @@ def sizing(
     if sieves and not um_per_px:
         raise UsageError("--sieves needs a scale: add --um-per-px")
     sieving = read_calibration(calibration).sieving if calibration else None
-    kind: dict[str, Any] = sieving.model_dump() if sieving else {"diameter": diameter.value}
-    return Sizing(um_per_px, sieves_um=sorted(numbers("--sieves", sieves)), **kind)
+    fields: dict[str, Any] = sieving.model_dump() if sieving else {"diameter": diameter.value}
+    return Sizing(um_per_px, sieves_um=sorted(numbers("--sieves", sieves)), **fields)

@@ -4,12 +4,12 @@ import math
 import queue
 import signal
 import time
-from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from inspector.cli import console
 from inspector.errors import UsageError
@@ -17,16 +17,20 @@ from inspector.records.quota import new_name
 from inspector.runtime.cameras import open_camera
 from inspector.runtime.line_file import LineConfig, read_line_file
 from inspector_drivers.clock import SystemClock
-from inspector_drivers.frames import Frame
+from inspector_drivers.frames import Camera, Frame
 from inspector_drivers.recording import Recorder
 from inspector_drivers.stored_frames import printable
 
-_QUEUE_BYTES, _QUEUE_FRAMES, _SILENCE_S = 1 << 29, 4096, 3.0
+_QUEUE_BYTES = 1 << 29
+_QUEUE_FRAMES = 4096
+_SILENCE_S = 3.0
 
 
 def _labels(texts: Sequence[str]) -> dict[str, str]:
-    pairs = [text.partition("=")[::2] if "=" in text else ("label", text) for text in texts]
-    labels = {grade.strip().casefold(): label.strip() for grade, label in pairs}
+    labels = {}
+    for text in texts:
+        grade, label = text.split("=", 1) if "=" in text else ("label", text)
+        labels[grade.strip().casefold()] = label.strip()
     if len(labels) < len(texts) or not all(labels) or not all(labels.values()):
         raise UsageError("give one --label CLASS, or --label GRADE=CLASS for each grade")
     return labels
@@ -34,11 +38,15 @@ def _labels(texts: Sequence[str]) -> dict[str, str]:
 
 def _product(config: LineConfig) -> str:
     """Say what a simulator should show. The model need not exist yet."""
-    if config.camera.kind != "simulator" or config.camera.product:
-        return getattr(config.camera, "product", "")
+    if config.camera.kind != "simulator":
+        return ""
+    if config.camera.product:
+        return config.camera.product
+    if not config.model.exists():
+        return "granular"
     from inspector_models import store
 
-    return store.load(config.model).product if config.model.exists() else "granular"
+    return store.load(config.model).product
 
 
 def _write(recorder: Recorder, frames: queue.Queue[Frame | None]) -> None:
@@ -52,9 +60,88 @@ def _write(recorder: Recorder, frames: queue.Queue[Frame | None]) -> None:
         recorder.close()
     except OSError as error:
         recorder.abandon()
-        raise OSError(
-            f"{recorder.path}: {error.strerror}; the frames before that are kept"
-        ) from error
+        text = f"{recorder.path}: {error.strerror}; the frames before that are kept"
+        raise OSError(text) from error
+
+
+class _Recording:
+    """One file, written by a thread so that a slow disk never holds up the camera."""
+
+    def __init__(self, folder: Path, about: dict[str, Any]) -> None:
+        self.path: Path | None = None
+        """None until the first frame, so that a silent camera leaves no file."""
+        self.totals = {"frames": 0, "missed": 0, "skipped": 0}
+        self._folder = folder
+        self._about = about
+        self._queue: queue.Queue[Frame | None] = queue.Queue()
+        self._thread = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
+        self._last_number: int | None = None
+
+    @property
+    def failed(self) -> bool:
+        """Before `close`, only an error ends the writing."""
+        return self._writing is not None and self._writing.done()
+
+    def start(self, simulated: bool) -> None:
+        self.path = new_name(self._folder, "labelled" if self._about["labels"] else "recorded")
+        recorder = Recorder(self.path, self._about | {"simulated": simulated})
+        self._writing = self._thread.submit(_write, recorder, self._queue)
+
+    def add(self, frame: Frame) -> None:
+        if self._last_number is not None:
+            self.totals["skipped"] += frame.number - self._last_number - 1
+        self._last_number = frame.number
+        size = 0 if frame.pixels is None else frame.pixels.nbytes
+        waiting = self._queue.qsize()
+        if frame.skipped or waiting * size > _QUEUE_BYTES or waiting > _QUEUE_FRAMES:
+            self.totals["skipped"] += 1
+            return
+        self.totals["frames" if size else "missed"] += 1
+        if frame.pixels is not None:  # The camera takes its buffer back.
+            frame = replace(frame, pixels=frame.pixels.copy())
+        self._queue.put(frame)
+
+    def close(self) -> None:
+        """Wait until all that is queued has been written, and raise the writer's error."""
+        self._queue.put(None)
+        self._thread.shutdown()
+        if self._writing:
+            self._writing.result()
+
+
+class _StopSignals:
+    """Notes Ctrl-C and SIGTERM, where an exception could cut the file short."""
+
+    def __init__(self) -> None:
+        self.received = False
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._note)
+
+    def _note(self, *_: object) -> None:
+        self.received = True
+
+
+def _capture(camera: Camera, recording: _Recording, count: int | None, seconds: float) -> None:
+    """`seconds` count from the first frame, or from the warning that none comes."""
+    stop = _StopSignals()
+    end = math.inf
+    warn_at = time.monotonic() + _SILENCE_S
+    console.err.print("Recording; Ctrl-C stops it.")
+    while not (stop.received or recording.failed):
+        if recording.totals["frames"] == count or time.monotonic() >= end:
+            return
+        if frame := camera.grab(0.05):
+            if recording.path is None:
+                recording.start(camera.simulated)
+                end = time.monotonic() + seconds
+            recording.add(frame)
+            warn_at = time.monotonic() + _SILENCE_S
+        elif time.monotonic() > warn_at:
+            warning = camera.problem or "No frames come yet."
+            console.err.print(console.plain(warning), style="yellow")
+            end = min(end, time.monotonic() + seconds)
+            warn_at = math.inf
 
 
 def record(
@@ -65,77 +152,25 @@ def record(
     seconds: float | None,
     as_json: bool,
 ) -> None:
-    config, given, counts, stopped = (
-        read_line_file(line_file),
-        _labels(labels),
-        Counter[str](),
-        list[bool](),
-    )
-    frames: queue.Queue[Frame | None] = queue.Queue()
+    config = read_line_file(line_file)
+    by_grade = _labels(labels)
     about = {
         "line": config.name,
-        "labels": given,
+        "labels": by_grade,
         "camera": config.camera.model_dump(mode="json", exclude={"path", "producer"}),
     }
     out.mkdir(parents=True, exist_ok=True)
     with (
         closing(open_camera(config.camera, _product(config), SystemClock())) as camera,
-        ThreadPoolExecutor(1) as pool,
+        closing(_Recording(out, about)) as recording,
+        suppress(EOFError),  # A replay has run out.
     ):
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stopped.append(True))
-        writing, path, last, end, heard = None, None, None, math.inf, time.monotonic()
-        console.err.print("Recording; Ctrl-C stops it.")
-        try:
-            while (
-                not stopped
-                and counts["frames"] != count
-                and time.monotonic() < end
-                and not (writing and writing.done())
-            ):
-                if not (frame := camera.grab(0.05)):
-                    if time.monotonic() > heard + _SILENCE_S:
-                        console.err.print(
-                            console.plain(camera.problem or "No frames come yet."), style="yellow"
-                        )
-                        end, heard = min(end, time.monotonic() + (seconds or math.inf)), math.inf
-                    continue
-                if not writing:
-                    path = new_name(out, "labelled" if given else "recorded")
-                    writing, end = (
-                        pool.submit(
-                            _write, Recorder(path, about | {"simulated": camera.simulated}), frames
-                        ),
-                        time.monotonic() + (seconds or math.inf),
-                    )
-                counts["skipped"] += 0 if last is None else frame.number - last - 1
-                last, heard = frame.number, time.monotonic()
-                size = 0 if frame.pixels is None else frame.pixels.nbytes
-                if (
-                    frame.skipped
-                    or frames.qsize() * size > _QUEUE_BYTES
-                    or frames.qsize() > _QUEUE_FRAMES
-                ):
-                    counts["skipped"] += 1
-                    continue
-                counts["frames" if size else "missed"] += 1
-                frames.put(
-                    replace(frame, pixels=None if frame.pixels is None else frame.pixels.copy())
-                )
-        except EOFError:
-            pass
-        finally:
-            frames.put(None)
-    if not (writing and path):
+        _capture(camera, recording, count, seconds or math.inf)
+    if recording.path is None:
         raise UsageError(f"no frame came: {camera.problem or 'check the trigger'}")
-    writing.result()
-    totals = {name: counts[name] for name in ("frames", "missed", "skipped")}
+    path = printable(recording.path)
     if as_json:
-        console.print_json({"path": printable(path), "labels": given} | totals)
+        console.print_json({"path": path, "labels": by_grade} | recording.totals)
     else:
-        console.out.print(
-            console.plain(
-                "{frames} frames, {missed} missed, {skipped} skipped, in ".format(**totals)
-                + printable(path)
-            )
-        )
+        totals = "{frames} frames, {missed} missed, {skipped} skipped".format(**recording.totals)
+        console.out.print(console.plain(f"{totals}, in {path}"))

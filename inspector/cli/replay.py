@@ -25,7 +25,7 @@ _JOIN_S = 0.5
 _HISTORY = 20_000
 
 
-def _outcome(judgement: Judgement) -> dict[str, str]:
+def _classes_or_statuses(judgement: Judgement) -> dict[str, str]:
     return {name: grade.class_ or grade.status for name, grade in judgement.grades.items()}
 
 
@@ -41,44 +41,30 @@ class Changes:
         assert replayed.candidate
         self._frames += 1
         frame = replayed.inspected.frame
-        before = _outcome(replayed.inspected.judgement)
-        after = _outcome(replayed.candidate)
+        before = _classes_or_statuses(replayed.inspected.judgement)
+        after = _classes_or_statuses(replayed.candidate)
         if list(before.values()) == list(after.values()):
             return
-        texts = (", ".join(before.values()), ", ".join(after.values()))
-        self._counts[texts] += 1
+        old = ", ".join(before.values())
+        new = ", ".join(after.values())
+        self._counts[old, new] += 1
         if self._as_json:
-            console.print_json(
-                {
-                    "topic": "change",
-                    "frame": frame.number,
-                    "source": frame.source,
-                    "from": before,
-                    "to": after,
-                }
-            )
+            change = {"topic": "change", "frame": frame.number, "source": frame.source}
+            console.print_json(change | {"from": before, "to": after})
         else:
-            console.out.print(
-                console.plain(f"{frame.number} {frame.source}  {texts[0]} → {texts[1]}")
-            )
+            console.out.print(console.plain(f"{frame.number} {frame.source}  {old} → {new}"))
 
     def summarise(self) -> None:
-        rows = [(*texts, count) for texts, count in self._counts.most_common()]
+        changed = self._counts.total()
+        rows = [(old, new, count) for (old, new), count in self._counts.most_common()]
         if self._as_json:
-            kinds = [dict(zip(("from", "to", "frames"), row, strict=True)) for row in rows]
+            kinds = [{"from": old, "to": new, "frames": count} for old, new, count in rows]
             console.print_json(
-                {
-                    "topic": "changes",
-                    "frames": self._frames,
-                    "changed": self._counts.total(),
-                    "kinds": kinds,
-                }
+                {"topic": "changes", "frames": self._frames, "changed": changed, "kinds": kinds}
             )
             return
-        console.out.print(
-            f"The candidate changes {self._counts.total()} of {self._frames} decisions.",
-            style="bold",
-        )
+        headline = f"The candidate changes {changed} of {self._frames} decisions."
+        console.out.print(headline, style="bold")
         if rows:
             console.print_table(("From", "To", "Frames"), rows)
 
@@ -126,9 +112,11 @@ def replay(
     changes = Changes(as_json)
     with ExitStack() as stack:
         publisher = None
+        endpoints = {}
         start = time.monotonic()
         if publish:
             publisher = stack.enter_context(closing(Publisher(publish, None, _HISTORY)))
+            endpoints["catch_up"] = publisher.catch_up
             start += _JOIN_S
 
         def send(message: Message) -> None:
@@ -146,7 +134,7 @@ def replay(
                     return
                 time.sleep(min(left, 0.01))
 
-        line = Replay(settings, loaded, send, {"catch_up": publisher.catch_up} if publisher else {})
+        line = Replay(settings, loaded, send, endpoints)
         for replayed in line.run(chain([first], stored_frames), candidate, runner, wait):
             if candidate:
                 changes.add(replayed)

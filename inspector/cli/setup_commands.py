@@ -97,9 +97,9 @@ def registers() -> None:
 
     from inspector.contracts.registers import table
 
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
-        [("block", "address", "name", "type", "meaning"), *table()]
-    )
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(("block", "address", "name", "type", "meaning"))
+    writer.writerows(table())
 
 
 @app.command()

@@ -46,15 +46,13 @@ def simulate(
         raise UsageError(f"--gaps are in mm, up to {_WIDEST_GAP_MM}")
     if out.exists() and any(not images.is_hidden(path.name) for path in out.iterdir()):
         raise UsageError(f"{out} is not empty; choose a new folder")
-    pictures = (
-        datasets.slab_set(count, seed)
-        if product == "slab"
-        else datasets.mill_set(count, seed, gaps_mm)
-    )
+    if product == "slab":
+        pictures = datasets.slab_set(count, seed)
+    else:
+        pictures = datasets.mill_set(count, seed, gaps_mm)
     write_set(pictures, out, console.ConsoleRunner())
     if as_json:
         console.print_json({"path": printable(out), "images": len(pictures), "simulated": True})
     else:
-        console.out.print(
-            console.plain(f"Wrote {len(pictures)} simulated images to {printable(out)}")
-        )
+        text = f"Wrote {len(pictures)} simulated images to {printable(out)}"
+        console.out.print(console.plain(text))

@@ -34,11 +34,11 @@ def train(
     store.refuse_overwrite(out, overwrite)
     grades = list(dict.fromkeys(grades)) or [DEFAULT_GRADE]
     samples = read_data(runner.reachable([data])[0], grades)
-    done = training.train(
+    trained = training.train(
         product, samples, grades, runner, method=method, seed=seed, earlier=earlier
     )
-    stored_frames = [sample.stored for sample in done.samples]
-    outcomes = [
+    stored_frames = [sample.stored for sample in trained.samples]
+    all_scores = [
         GradeScores(
             each.grade,
             stored_frames,
@@ -46,32 +46,35 @@ def train(
             np.exp(each.log_probabilities),
             each.grade.validation,
         )
-        for each in done.grades
+        for each in trained.grades
     ]
     grouped = any(sample.group for sample in samples)
     report = model_report(
         f"Training of {printable(Path(out.resolve().name))}",
         "Every score is cross-validated by group: each frame was judged by a model that had not "
         "seen its group.",
-        outcomes,
-        done.model.settings["white_level"],
+        all_scores,
+        trained.model.settings["white_level"],
         grouped,
     )
-    model_id = store.save(done.model, out, overwrite=overwrite, extras={_REPORT: report.encode()})
+    extras = {_REPORT: report.encode()}
+    model_id = store.save(trained.model, out, overwrite=overwrite, extras=extras)
+    report_path = printable(out / _REPORT)
     if as_json:
-        place = {"path": printable(out), "report": printable(out / _REPORT)}
-        console.print_json(
-            {"model": model_id, "cross_validated": True} | place | scores.as_record(outcomes)
-        )
-    for outcome in outcomes:
+        record = {
+            "model": model_id,
+            "cross_validated": True,
+            "path": printable(out),
+            "report": report_path,
+        }
+        console.print_json(record | scores.as_record(all_scores))
+    for grade_scores in all_scores:
         if not as_json:
-            scores.print_scores(outcome, "cross-validated accuracy")
-        for caution in cautions(outcome, grouped):
+            scores.print_scores(grade_scores, "cross-validated accuracy")
+        for caution in cautions(grade_scores, grouped):
             runner.note(caution)
     if not as_json:
-        console.out.print(
-            console.plain(f"Saved model {model_id}. Report: {printable(out / _REPORT)}")
-        )
+        console.out.print(console.plain(f"Saved model {model_id}. Report: {report_path}"))
     runner.finish()
 
 
@@ -89,7 +92,8 @@ def extend(
     earlier = store.load(model)
     if earlier.product != product_name:
         raise UsageError(f"{model} is a model for {earlier.product}, not {product_name}")
-    if earlier.grades[0].method == "lvq":
+    method = earlier.grades[0].method
+    if method == "lvq":
         raise UsageError(
             f"{model} was trained by LVQ, whose one table spans all features, so none can be "
             "added; train anew with --method lvq and every set in --features"
@@ -101,15 +105,4 @@ def extend(
     # This refuses a user's feature whose version has changed, as its kept table would not fit.
     product = Grader(earlier).product.changed(feature_sets=[*old, *new])
     grades = [grade.name for grade in earlier.grades]
-    train(
-        product,
-        data,
-        out,
-        earlier.grades[0].method,
-        grades,
-        seed,
-        overwrite,
-        runner,
-        as_json,
-        earlier,
-    )
+    train(product, data, out, method, grades, seed, overwrite, runner, as_json, earlier)

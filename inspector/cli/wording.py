@@ -16,9 +16,8 @@ def _grades(message: Json) -> str:
         if probabilities := grade["probabilities"]:
             best = max(probabilities, key=probabilities.get)
             prefix = f"{name} " if len(message["grades"]) > 1 else ""
-            parts.append(
-                f"{prefix}{best}{'' if grade['class'] else '?'} ({probabilities[best]:.0%})"
-            )
+            doubt = "" if grade["class"] else "?"
+            parts.append(f"{prefix}{best}{doubt} ({probabilities[best]:.0%})")
     return ", ".join(parts)
 
 
@@ -28,32 +27,37 @@ def sizes(size: Json) -> str:
 
 
 def graded(name: str, message: Json, *more: str) -> Text:
-    status, reason = message["status"], message["reason"]
+    status = message["status"]
+    reason = message["reason"]
     why = reason["text"] if reason and reason["code"] != "too_close" else ""
     details = "  ".join(filter(None, (_grades(message), *more, why)))
     style = _STYLES.get(status, "red")
     return Text.assemble(f"{plain(name)}  ", (f"{plain(status):10}", style), f" {plain(details)}")
 
 
+def _roll_gap(gap: Json) -> str:
+    text = f"gap {gap['mode']}"
+    if gap["readback_um"]:
+        text += f" at {gap['readback_um']} µm"
+    if gap["deviation_um"] is not None:
+        text += f", off by {gap['deviation_um']:+.0f}"
+    return text
+
+
 def summary(message: Json) -> Text:
     name = f"window {message['first_frame']}–{message['last_frame']}"
-    size, gap = message["size"], message["gap"]
-    rolls = gap and f"gap {gap['mode']}" + (
-        f" at {gap['readback_um']} µm" if gap["readback_um"] else ""
-    )
-    off = f", off by {gap['deviation_um']:+.0f}" if gap and gap["deviation_um"] is not None else ""
-    line = graded(f"{name:18}", message, sizes(size) if size else "", f"{rolls or ''}{off}")
+    size = sizes(message["size"]) if message["size"] else ""
+    gap = _roll_gap(message["gap"]) if message["gap"] else ""
+    line = graded(f"{name:18}", message, size, gap)
     line.stylize("bold", 0, len(name))
     return line
 
 
 def event(message: Json) -> Text | None:
     """Alarms and the start are worded by `HealthChanges`."""
-    return (
-        None
-        if message["kind"] in ("alarm", "alarm_cleared", "run")
-        else Text(plain(message["text"]), "cyan")
-    )
+    if message["kind"] in ("alarm", "alarm_cleared", "run"):
+        return None
+    return Text(plain(message["text"]), "cyan")
 
 
 def hole(message: Json) -> Text:
@@ -70,9 +74,9 @@ class HealthChanges:
 
     def __call__(self, message: Json) -> Text | None:
         now = (message["run"], message["state"], [alarm["code"] for alarm in message["alarms"]])
-        changed, self._last = now != self._last, now
-        if not changed:
+        if now == self._last:
             return None
+        self._last = now
         simulated = " (simulated)" if message["simulated"] else ""
         texts = [f"{message['line']}{simulated} is {message['state']}"]
         texts += [alarm["text"] for alarm in message["alarms"]]
