@@ -62,15 +62,18 @@ def _least_sharpness(usual: float, probed: float) -> float:
     return 0.4 / sigma * (1 - 0.25 / math.sqrt(probed))
 
 
+def _relative_sharpness(name: str, quality: dict[str, float], usual: Ranges) -> float:
+    """Under 1 is blurred."""
+    return quality[name] / _least_sharpness(usual[name][0], quality["probed"])
+
+
 def _particle_fault(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
     quality = seen.quality
     if seen.polarity == "bright" and quality["clipped"] > usual["clipped"][1] + 0.15:
         return _CLIPPED
     if quality["probed"] and "sharpness_along" in usual:
-        across, along = (
-            quality[name] / _least_sharpness(usual[name][0], quality["probed"])
-            for name in ("sharpness_across", "sharpness_along")
-        )
+        across = _relative_sharpness("sharpness_across", quality, usual)
+        along = _relative_sharpness("sharpness_along", quality, usual)
         if min(across, along) < 1:
             return _STREAK if along < 0.8 * across else _DEFOCUS
     if seen.polarity == "bright" and quality["brightness"] < usual["brightness"][0] / _LIGHT * 1.05:
@@ -87,15 +90,15 @@ def _sizes_past_any_fault(seen: GranularMeasurement, usual: Ranges) -> tuple[str
     quality = seen.quality
     sharpness = min(quality["sharpness_across"], quality["sharpness_along"])
     smear = 2 + (2.5 / max(sharpness, 0.02) if quality["probed"] else 0)
-    names = length, width = "grain_length_px", "grain_width_px"
+    length = "grain_length_px"
+    width = "grain_width_px"
     # Blur adds to length and width alike, so it cannot make long grains round.
     least_difference = (usual[length][0] - usual[width][1]) / _SIZE_TOLERANCE - smear
     if quality[length] - quality[width] < least_difference:
-        return names
-    return tuple(
-        name
-        for name in names
-        if not usual[name][0] / _SIZE_TOLERANCE
-        <= quality[name]
-        <= usual[name][1] * _SIZE_TOLERANCE + smear
-    )
+        return (length, width)
+    differing = []
+    for name in (length, width):
+        low, high = usual[name]
+        if not low / _SIZE_TOLERANCE <= quality[name] <= high * _SIZE_TOLERANCE + smear:
+            differing.append(name)
+    return tuple(differing)

@@ -53,7 +53,8 @@ class GranularMeasurement(Measurement):
         y, start, stop = found.runs.T
         of_run = np.repeat(numbers, np.diff(found.first_run))
         steps = np.zeros((self.grey.shape[0], self.grey.shape[1] + 1), np.int32)
-        steps[y, start], steps[y, stop] = of_run, -of_run
+        steps[y, start] = of_run
+        steps[y, stop] = -of_run
         return steps.cumsum(axis=1, dtype=np.int32)[:, :-1]
 
     @cached_property
@@ -73,15 +74,12 @@ class GranularMeasurement(Measurement):
         table, parents = self._separate(feret=True) if diameter == "feret" else self.grains
         areas = table[0]
         if found.background is not None:
-            areas = (
-                areas
-                * sizes.half_height_shares(found.greys, found.blobs.areas, self.chosen)[parents]
-            )
+            shares = sizes.half_height_shares(found.greys, found.blobs.areas, self.chosen)
+            areas = areas * shares[parents]
         # For the overlaps that showed a notch, there were others that showed none.
         parted = np.bincount(parents)[parents] > 1
-        areas = np.where(
-            parted, areas, areas * (1 - _UNSEEN_OVERLAP * parted.sum() / max(parted.size, 1))
-        )
+        overlap = _UNSEEN_OVERLAP * parted.sum() / max(parted.size, 1)
+        areas = np.where(parted, areas, areas * (1 - overlap))
         diameters = np.sqrt(areas * 4 / np.pi)
         if diameter == "feret":
             diameters = np.maximum(table[2] + diameters - np.sqrt(table[0] * 4 / np.pi), 1)
@@ -99,7 +97,8 @@ class GranularMeasurement(Measurement):
         across, along, probed = edges.sharpness(
             found.flat, found.blobs.runs, found.blobs.first_run, self.chosen
         )
-        table, background = self.grains[0], found.background
+        table = self.grains[0]
+        background = found.background
         if background is None:
             background = segment.background_level(self.grey, self.polarity)
         lengths, widths = table[1:3] @ table[0] / max(table[0].sum(), 1)  # Means by area.

@@ -17,7 +17,8 @@ MAX_LIGHT_CHANGE = 1.5
 _EDGE_SHARE = 0.4  # Under a half, so that dim particles and dim corners stay whole.
 _LEAST_CONTRAST = 5
 _POLARITY_PIXELS = 1 << 19  # Of a larger frame, some of the rows are enough.
-_MEDIAN_RANK, _BACKGROUND_RANK = 32, 19  # Of a tile's 64 samples.
+_MEDIAN_RANK = 32  # Of a tile's 64 samples.
+_BACKGROUND_RANK = 19  # Likewise.
 
 
 @dataclass
@@ -74,7 +75,8 @@ def over_background(grey: Array, polarity: Polarity, contrast: int | None) -> Se
         bright = found.histogram.copy()
         bright[: int(_EDGE_SHARE * found.brightness)] = 0  # Halos and shadows.
         contrast = int(_EDGE_SHARE * lighting.quantile(bright, 0.75))
-        found = cut(flat, contrast, noise) if contrast > floor else found
+        if contrast > floor:
+            found = cut(flat, contrast, noise)
     found.background = abs(flip - float(levels.sum()) / levels.size)
     return found
 
@@ -95,7 +97,8 @@ def relit(found: Segmentation, usual: tuple[float, float]) -> Segmentation:
 def without_specks(found: Segmentation, specks: Array) -> Segmentation:
     """Drop the blobs that lie within these boxes."""
     runs, first_run, boxes, areas = found.blobs
-    kept, counts = dirt.covering(boxes, specks) < 0, np.diff(first_run)
+    kept = dirt.covering(boxes, specks) < 0
+    counts = np.diff(first_run)
     first_run = np.concatenate([first_run[:1], counts[kept].cumsum(dtype=first_run.dtype)])
     left = blobs.Blobs(runs[np.repeat(kept, counts)], first_run, boxes[kept], areas[kept])
     greys, histogram = blobs.gather(found.flat, left.runs, left.areas)
@@ -114,16 +117,19 @@ def find_polarity(grey: Array) -> Polarity:
     grey = grey[:: min(1 + grey.size // _POLARITY_PIXELS, 4)]
     height, width = grey.shape
     surface = cv2.resize(levels.astype(np.uint8), (width, height), interpolation=cv2.INTER_LINEAR)
-    brighter, darker = cv2.subtract(grey, surface), cv2.subtract(surface, grey)
+    brighter = cv2.subtract(grey, surface)
+    darker = cv2.subtract(surface, grey)
     # Taking off what noise reaches on both sides lets one small particle decide.
     shared = min(cv2.mean(brighter)[0], cv2.mean(darker)[0])
-    excess = [
-        cv2.norm(cv2.threshold(side, 10 * shared + 2, 0, cv2.THRESH_TOZERO)[1], cv2.NORM_L2SQR)
-        for side in (brighter, darker)
-    ]
-    if excess[0] == excess[1]:
+    bright_excess = _energy_above(brighter, 10 * shared + 2)
+    dark_excess = _energy_above(darker, 10 * shared + 2)
+    if bright_excess == dark_excess:
         return "dark" if levels.mean() > 127 else "bright"
-    return "bright" if excess[0] > excess[1] else "dark"
+    return "bright" if bright_excess > dark_excess else "dark"
+
+
+def _energy_above(image: Array, level: float) -> float:
+    return cv2.norm(cv2.threshold(image, level, 0, cv2.THRESH_TOZERO)[1], cv2.NORM_L2SQR)
 
 
 def speck_free_area(found: Segmentation, min_area: int) -> int:

@@ -91,7 +91,8 @@ def _add_frame(sums: Array, diameters: Array, weights: Array) -> float:
 
 def border_weights(boxes: Array, height: int, width: int) -> Array:
     """Return the inverse of each box's chance to clear the border; 0 for an oversize one."""
-    across, down = boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1]
+    across = boxes[:, 2] - boxes[:, 0]
+    down = boxes[:, 3] - boxes[:, 1]
     fits = (2 * across <= width) & (2 * down <= height)
     room = np.maximum((width - across - 1.0) * (height - down - 1.0), 1)
     weights: Array = fits * (width * height) / room
@@ -105,13 +106,41 @@ def _in_units(diameters_px: Array, sizing: Sizing) -> Array:
     return sizes
 
 
+class _Curve(NamedTuple):
+    """The share of the volume that passes each edge of a bin, and its margin at 95%."""
+
+    edges: Array
+    passing: Array
+    margins: Array
+
+    def size_at(self, share: float) -> float:
+        return float(np.interp(share, self.passing, self.edges))
+
+    def interval(self, share: float) -> tuple[float, float]:
+        size = self.size_at(share)
+        margin = float(np.interp(size, self.edges, self.margins))
+        bias = _Z * _SYSTEMATIC * size
+        below = size - self.size_at(share - margin)
+        above = self.size_at(share + margin) - size
+        return size - math.hypot(below, bias), size + math.hypot(above, bias)
+
+    def through_sieve(self, sieve_um: float) -> dict[str, float]:
+        share = min(float(np.interp(sieve_um, self.edges, self.passing)), 1)
+        margin = min(float(np.interp(sieve_um, self.edges, self.margins)), 1)
+        low = max(share - margin, 0)
+        high = min(share + margin, 1)
+        return {"sieve_um": sieve_um, "share": share, "low": low, "high": high}
+
+
 class Pool:
     """Gathers the grains of any number of frames, in constant memory."""
 
     def __init__(self) -> None:
         self._sums = np.zeros((4, _EDGES_PX.size - 1))
         self._squared_totals = 0.0
-        self.frames = self._grains = self._oversize = 0
+        self.frames = 0
+        self._grains = 0
+        self._oversize = 0
 
     def add(self, frame: Grains) -> None:
         self._squared_totals += _add_frame(self._sums, frame.diameters_px, frame.weights) ** 2
@@ -119,41 +148,34 @@ class Pool:
         self._grains += int(np.count_nonzero(frame.weights))
         self._oversize += frame.oversize
 
-    def size(self, sizing: Sizing) -> Size | None:
-        if not self._grains:
-            return None
+    def _curve(self, sizing: Sizing) -> _Curve:
         volumes, squares, below_squared, below_by_total = self._sums
         filled = np.flatnonzero(volumes)
-        used, total = np.s_[filled[0] : filled[-1] + 2], volumes.sum()
+        used = np.s_[filled[0] : filled[-1] + 2]
+        total = volumes.sum()
         edges = _in_units(_EDGES_PX[used], sizing)
 
         def at_edges(values: Array) -> Array:
             return np.concatenate([[0], values])[used]
 
-        passing, squares = at_edges(volumes.cumsum()) / total, at_edges(squares.cumsum())
+        passing = at_edges(volumes.cumsum()) / total
+        squares = at_edges(squares.cumsum())
         # The variance of the share passing: grain by grain, or frame by frame if that is larger.
         by_grain = squares * (1 - passing) ** 2 + (squares[-1] - squares) * passing**2
         by_frame = at_edges(below_squared) - 2 * passing * at_edges(below_by_total)
-        by_frame = (
-            (by_frame + passing**2 * self._squared_totals) * self.frames / max(self.frames - 3, 1)
-        )
+        by_frame = by_frame + passing**2 * self._squared_totals
+        by_frame = by_frame * self.frames / max(self.frames - 3, 1)
         margins = _Z * np.sqrt(np.maximum(by_grain, by_frame)) / total
+        return _Curve(edges, passing, margins)
 
-        def at(share: float) -> float:
-            return float(np.interp(share, passing, edges))
-
-        def interval(share: float) -> tuple[float, float]:
-            size = at(share)
-            margin, bias = float(np.interp(size, edges, margins)), _Z * _SYSTEMATIC * size
-            below, above = size - at(share - margin), at(share + margin) - size
-            return size - math.hypot(below, bias), size + math.hypot(above, bias)
-
-        def sieve(size: float) -> dict[str, float]:
-            share, margin = (min(float(np.interp(size, edges, y)), 1) for y in (passing, margins))
-            bounds = {"low": max(share - margin, 0), "high": min(share + margin, 1)}
-            return {"sieve_um": size, "share": share} | bounds
-
-        d10, d50, d90 = map(at, _SHARES)
+    def size(self, sizing: Sizing) -> Size | None:
+        if not self._grains:
+            return None
+        curve = self._curve(sizing)
+        d10, d50, d90 = map(curve.size_at, _SHARES)
+        passing = []
+        if sizing.um_per_px:
+            passing = [curve.through_sieve(sieve_um) for sieve_um in sizing.sieves_um]
         return Size(
             unit="um" if sizing.um_per_px else "px",
             diameter=sizing.diameter,
@@ -161,9 +183,9 @@ class Pool:
             d50=d50,
             d90=d90,
             span=(d90 - d10) / d50,
-            intervals={f"d{100 * share:.0f}": interval(share) for share in _SHARES},
-            passing=[sieve(size) for size in sizing.sieves_um if sizing.um_per_px],
-            curve=np.interp(np.arange(1, 20) / 20, passing, edges).round(2).tolist(),
+            intervals={f"d{100 * share:.0f}": curve.interval(share) for share in _SHARES},
+            passing=passing,
+            curve=np.interp(np.arange(1, 20) / 20, curve.passing, curve.edges).round(2).tolist(),
             grains=self._grains,
             oversize=self._oversize,
         )

@@ -19,7 +19,8 @@ def colour(pixels: Array) -> dict[str, Array]:
     The ground colour is the mean of the middle half, which veins and glare do not reach.
     """
     lab = cv2.cvtColor(pixels[None] / np.float32(255), cv2.COLOR_RGB2Lab)[0]
-    ranked, count = np.sort(np.ascontiguousarray(lab.T), axis=1), len(lab)
+    ranked = np.sort(np.ascontiguousarray(lab.T), axis=1)
+    count = len(lab)
     ground = ranked[:, count // 4 : count - count // 4].mean(axis=1, dtype=float)
     spread = ranked[:, (np.array(_QUANTILES) * count).astype(int)] - ground[:, None]
     return dict(zip(NAMES, (ground, np.arcsinh(spread).ravel()), strict=True))
@@ -38,7 +39,8 @@ def ciede2000(one: Sequence[float], other: Sequence[float]) -> float:
     first, second = (complex(stretch * a, b) for _, a, b in (one, other))
     turn = cmath.phase(second / first) if first and second else 0.0
     hue = math.degrees(cmath.phase(first or second) + turn / 2) % 360
-    chroma, off_grey = (abs(first) + abs(second)) / 2, ((one[0] + other[0]) / 2 - 50) ** 2
+    chroma = (abs(first) + abs(second)) / 2
+    off_grey = ((one[0] + other[0]) / 2 - 50) ** 2
     weight = (
         1
         - 0.17 * cos(hue - 30)

@@ -9,9 +9,13 @@ import numpy as np
 from inspector_models.arrays import Array
 
 _SEARCH_SIDE = 320
-_RIM_PATCHES, _SAMPLES = 20, 12
-_LEAST_CONTRAST, _LEAST_CORNER_CONTRAST = 12, 35
-_LEAST_SHARE, _LEAST_SOLIDITY, _LEAST_SHARPNESS = 0.02, 0.8, 0.55
+_RIM_PATCHES = 20
+_SAMPLES = 12
+_LEAST_CONTRAST = 12
+_LEAST_CORNER_CONTRAST = 35
+_LEAST_SHARE = 0.02
+_LEAST_SOLIDITY = 0.8
+_LEAST_SHARPNESS = 0.55
 
 Colour = tuple[float, float, float]
 
@@ -29,7 +33,8 @@ def _patches(height: int, width: int) -> tuple[Array, Array]:
     stroke = np.linspace(0, 0.04, _SAMPLES)
     along = np.linspace(0, 0.96, _RIM_PATCHES // 4)[:, None] + stroke
     grid = np.linspace(0.12, 0.84, 6)[:, None] + stroke
-    low, high = np.zeros_like(along), np.ones_like(along)
+    low = np.zeros_like(along)
+    high = np.ones_like(along)
     ys = np.concatenate([low, high, along, along, np.repeat(grid, 6, axis=0)])
     xs = np.concatenate([along, along, low, high, np.tile(grid, (6, 1))])
     return np.rint(ys * (height - 1)).astype(int), np.rint(xs * (width - 1)).astype(int)
@@ -47,10 +52,8 @@ def _belt_candidates(rgb: Array, known: Colour | None) -> list[Array]:
     shows = to_inside[:, 18] > np.maximum(_LEAST_CORNER_CONTRAST, 8 * spreads)
     candidates = [] if known is None else [np.array(known, np.float32)]
     for patch in sorted(np.flatnonzero(surrounds | shows), key=lambda patch: -alike[patch]):
-        if all(
-            np.abs(colours[patch] - other).max() > 0.3 * to_inside[patch, -1]
-            for other in candidates
-        ):
+        least_difference = 0.3 * to_inside[patch, -1]
+        if all(np.abs(colours[patch] - other).max() > least_difference for other in candidates):
             candidates.append(colours[patch])
     return candidates[:3]
 
@@ -64,7 +67,8 @@ def _solid_shape(distance: Array, level: float) -> Array | None:
     if not contours:
         return None
     contour = max(contours, key=cv2.contourArea)
-    area, hull_area = cv2.contourArea(contour), cv2.contourArea(cv2.convexHull(contour))
+    area = cv2.contourArea(contour)
+    hull_area = cv2.contourArea(cv2.convexHull(contour))
     if area < _LEAST_SHARE * distance.size or area < _LEAST_SOLIDITY * hull_area:
         return None
     shape = cv2.drawContours(np.zeros_like(unlike), [contour], 0, (1,), cv2.FILLED)
@@ -74,10 +78,9 @@ def _solid_shape(distance: Array, level: float) -> Array | None:
     belt = distance[shape == 0]
     contrast = float(np.median(distance[shape > 0]) - np.median(belt))
     steps = cv2.morphologyEx(distance, cv2.MORPH_GRADIENT, np.ones((5, 5)))[edge]
-    if (
-        np.quantile(belt, 0.75) > 0.4 * contrast
-        or np.quantile(steps, 0.25) < _LEAST_SHARPNESS * contrast
-    ):
+    if np.quantile(belt, 0.75) > 0.4 * contrast:
+        return None
+    if np.quantile(steps, 0.25) < _LEAST_SHARPNESS * contrast:
         return None
     # A slanted edge is a staircase, which costs a small slab a larger share of its hull.
     straight = hull_area - area < max(0.02 * hull_area, 0.4 * cv2.arcLength(contour, True))
@@ -85,19 +88,18 @@ def _solid_shape(distance: Array, level: float) -> Array | None:
     shape[(cv2.erode(shape, np.ones((5, 5))) == 0) & (distance <= level)] = 0
     if np.concatenate([shape[0], shape[-1], shape[:, 0], shape[:, -1]]).mean() < 0.3:
         # Something small and ragged is a spot on stone that fills the frame.
-        return shape if contrast > _LEAST_CONTRAST and (straight or shape.mean() > 0.15) else None
-    # What shows only at a side or a corner may be a vein, unless it is large and cut straight.
-    return (
-        shape if straight and shape.mean() < 0.975 and contrast > _LEAST_CORNER_CONTRAST else None
-    )
+        is_slab = contrast > _LEAST_CONTRAST and (straight or shape.mean() > 0.15)
+    else:
+        # What shows only at a side or a corner may be a vein, unless it is large and cut straight.
+        is_slab = straight and shape.mean() < 0.975 and contrast > _LEAST_CORNER_CONTRAST
+    return shape if is_slab else None
 
 
 def _enlarge(shape: Array, height: int, width: int, belt: Colour) -> Outline:
     # The outermost cells mix stone with belt and shadow.
     shape = cv2.erode(shape, np.ones((3, 3)))
-    return outline_of(
-        cv2.resize(shape * 255, (width, height), interpolation=cv2.INTER_LINEAR) > 127, belt
-    )
+    mask = cv2.resize(shape * 255, (width, height), interpolation=cv2.INTER_LINEAR) > 127
+    return outline_of(mask, belt)
 
 
 def outline_of(mask: Array, belt: Colour | None = None) -> Outline:
@@ -123,7 +125,8 @@ def resized(image: Array, size: tuple[int, int]) -> Array:
 
 def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     """Return the slab's outline; the whole frame where no edge of a slab shows."""
-    best: tuple[int, Array] | None = None
+    best: Array | None = None
+    best_area = 0
     candidates = _belt_candidates(rgb, known_belt) if min(rgb.shape[:2]) >= 32 else []
     small = overview(rgb) if candidates else rgb
     for colour in candidates:
@@ -133,11 +136,15 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
         # A dark slab with bright veins has its main step well under Otsu's level.
         for level in (otsu, max(otsu / 3, _LEAST_CONTRAST / 1.5)):
             shape = _solid_shape(distance, level)
-            if shape is not None and (best is None or cv2.countNonZero(shape) > 1.1 * best[0]):
-                best = cv2.countNonZero(shape), shape
-        if best and known_belt:
+            if shape is None:
+                continue
+            area = cv2.countNonZero(shape)
+            if best is None or area > 1.1 * best_area:
+                best = shape
+                best_area = area
+        if best is not None and known_belt:
             break
     if best is None:
         return Outline(np.s_[:, :], None, None)
-    red, green, blue = np.median(small[best[1] == 0], axis=0).tolist()
-    return _enlarge(best[1], rgb.shape[0], rgb.shape[1], (red, green, blue))
+    red, green, blue = np.median(small[best == 0], axis=0).tolist()
+    return _enlarge(best, rgb.shape[0], rgb.shape[1], (red, green, blue))

@@ -45,21 +45,19 @@ class FlatField:
     def _by_column(self) -> Array:
         places = (np.arange(self.size[0]) + 0.5) * _GRID / self.size[0] - 0.5
         left = places.astype(int).clip(0, _GRID - 2)
-        gains, weights = np.array(self.gains), (places - left)[:, None]
+        gains = np.array(self.gains)
+        weights = (places - left)[:, None]
         wide = gains[:, left] * (1 - weights) + gains[:, left + 1] * weights
         return np.ascontiguousarray(wide.reshape(_GRID, -1), np.float32)
 
     def apply(self, rgb: Array) -> Array:
         height, width = rgb.shape[:2]
         if [width, height] != list(self.size):
-            text = (
-                f"The frame is {width}×{height}, and was calibrated at "
-                f"{self.size[0]}×{self.size[1]}"
-            )
+            calibrated = f"{self.size[0]}×{self.size[1]}"
+            text = f"The frame is {width}×{height}, and was calibrated at {calibrated}"
             raise ImageError("wrong_size", text)
-        return _multiply(
-            np.require(rgb, requirements=["C", "W"]).reshape(height, -1), self._by_column
-        ).reshape(rgb.shape)
+        rows = np.require(rgb, requirements=["C", "W"]).reshape(height, -1)
+        return _multiply(rows, self._by_column).reshape(rgb.shape)
 
 
 def fit_flat_field(references: Sequence[Array], reflectance: float) -> FlatField:
@@ -69,8 +67,8 @@ def fit_flat_field(references: Sequence[Array], reflectance: float) -> FlatField
     if max(np.mean(image == 255) for image in references) > 0.005:
         raise UsageError("the white reference is saturated; lower the exposure and take it again")
     coarse = [
-        cv2.resize(i.astype(np.float32), (_GRID, _GRID), interpolation=cv2.INTER_AREA)
-        for i in references
+        cv2.resize(image.astype(np.float32), (_GRID, _GRID), interpolation=cv2.INTER_AREA)
+        for image in references
     ]
     seen = np.mean(coarse, axis=0)
     gains = 255 * (1.055 * reflectance ** (1 / 2.4) - 0.055) / np.maximum(seen, 1)

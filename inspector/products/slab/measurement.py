@@ -51,17 +51,21 @@ class SlabMeasurement(Measurement):
         """The slab as floats at 1/(2·shrink) of its size, and weights that are 1 on the stone."""
         height, width = (max(round(side / (2 * self.shrink)), 1) for side in self.rgb.shape[:2])
         rgb = finding.resized(self.rgb, (width, height)).astype(np.float32)
-        whole = np.ones((height, width), np.uint8)
-        if self.outline.mask is not None:
+        if self.outline.mask is None:
+            whole = np.ones((height, width), np.uint8)
+        else:
             whole = finding.resized(self.outline.mask, (width, height))
         rim = np.ones((2 * _RIM + 1,) * 2)
         stone = cv2.erode(whole, rim, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
-        return rgb, (stone if stone.any() else np.ones_like(stone)).astype(np.float32)
+        if not stone.any():
+            stone = np.ones_like(stone)
+        return rgb, stone.astype(np.float32)
 
     @cached_property
     def stone_pixels(self) -> Array:
         """Rows of RGB from all over the stone, at half the size of `reduced`."""
-        size = (-(-self.reduced[1].shape[1] // 2), -(-self.reduced[1].shape[0] // 2))
+        height, width = self.reduced[1].shape
+        size = ((width + 1) // 2, (height + 1) // 2)
         rgb, stone = (finding.resized(each, size) for each in self.reduced)
         return rgb.reshape(-1, 3).compress(stone.ravel() >= 0.999 * stone.max(), axis=0)
 
@@ -84,9 +88,8 @@ class SlabMeasurement(Measurement):
 
     def signature(self) -> Array:
         """Return the paper's picture of the slab's regions of one colour."""
-        return homogeneity.signature(
-            self.regions, len(self.rgb), self.rgb.shape[1], self.outline.mask
-        )
+        height, width = self.rgb.shape[:2]
+        return homogeneity.signature(self.regions, height, width, self.outline.mask)
 
     @cached_property
     def quality(self) -> dict[str, float]:
@@ -123,12 +126,12 @@ class SlabMeasurement(Measurement):
 
     def _sharpness(self) -> float:
         """Return the fine detail over the coarse, in the slab's middle."""
-        top, left = (max((side - _PROBE * self.shrink) // 2, 0) for side in self.rgb.shape[:2])
-        green = self.rgb[top : top + _PROBE * self.shrink, left : left + _PROBE * self.shrink, 1]
+        probe = _PROBE * self.shrink
+        top, left = (max((side - probe) // 2, 0) for side in self.rgb.shape[:2])
+        green = self.rgb[top : top + probe, left : left + probe, 1]
         size = (max(green.shape[1] // self.shrink, 1), max(green.shape[0] // self.shrink, 1))
-        levels = [finding.resized(green.astype(np.float32), size)]
-        levels += [cv2.GaussianBlur(levels[0], (0, 0), sigma) for sigma in (0.7, 1.5, 4)]
-        fine, coarse = (
-            float(np.median(np.abs(levels[k] - levels[k + 1])[::2, ::2])) for k in (1, 2)
-        )
+        sharp = finding.resized(green.astype(np.float32), size)
+        soft, softer, softest = (cv2.GaussianBlur(sharp, (0, 0), sigma) for sigma in (0.7, 1.5, 4))
+        fine = float(np.median(np.abs(soft - softer)[::2, ::2]))
+        coarse = float(np.median(np.abs(softer - softest)[::2, ::2]))
         return (fine + 0.02) / (coarse + 0.02)

@@ -12,7 +12,8 @@ from inspector_models.arrays import Array
 
 NAMES = ("vein_ridges", "vein_contrast", "vein_streaks", "vein_tints", "vein_spots")
 _SCALES = 3
-_SURROUNDINGS, _SMOOTHING = 3.0, 1.0  # Pixels, at each scale.
+_SURROUNDINGS = 3.0  # Pixels, at each scale.
+_SMOOTHING = 1.0  # Likewise.
 _LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 _BLACK = 8  # Added before the logarithm, so that noise in the dark stays small.
 
@@ -26,9 +27,8 @@ def _detail(plane: Array, weights: Array, coverage: Array) -> Array:
 
 def _curvatures(detail: Array) -> Array:
     orders = ((2, 0), (0, 2), (1, 1))
-    return np.array(
-        [cv2.Sobel(detail, cv2.CV_32F, *order, ksize=3, scale=0.25) for order in orders]
-    )
+    planes = [cv2.Sobel(detail, cv2.CV_32F, *order, ksize=3, scale=0.25) for order in orders]
+    return np.array(planes)
 
 
 def _planes(rgb: Array, stone: Array) -> tuple[Array, Array, Array]:
@@ -48,23 +48,32 @@ def _bands(direction: float, count: int) -> Array:
     return shares
 
 
+def _halved(rgb: Array, stone: Array) -> tuple[Array, Array]:
+    size = (max(round(rgb.shape[1] / 2), 1), max(round(rgb.shape[0] / 2), 1))
+    rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+    stone = cv2.resize(stone, size, interpolation=cv2.INTER_AREA)
+    return rgb, np.maximum(4 * stone - 3, 0)  # Pixels that straddle the edge hold belt.
+
+
+def _strengths(rgb: Array, stone: Array) -> tuple[Array, Array, Array, Array]:
+    """Return those of ridges, streaks, tints and spots, at one scale."""
+    luminance, warmth, weights = _planes(rgb, stone)
+    curvatures = _curvatures(luminance)
+    sides = np.array([np.maximum(-luminance, 0), np.maximum(luminance, 0)])
+    return (
+        lines.strengths(curvatures, weights),
+        lines.strengths(sides, weights),
+        lines.strengths(_curvatures(warmth), weights),
+        lines.spot_strengths(curvatures, weights),
+    )
+
+
 def veins(rgb: Array, stone: Array) -> dict[str, Array]:
     """Measure a float image at its own, half and quarter size; `stone` is 1 on the slab."""
-    scales = []
-    for scale in range(_SCALES):
-        if scale:
-            size = (max(round(rgb.shape[1] / 2), 1), max(round(rgb.shape[0] / 2), 1))
-            rgb, stone = (
-                cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (rgb, stone)
-            )
-            stone = np.maximum(4 * stone - 3, 0)  # Pixels that straddle the edge hold belt.
-        luminance, warmth, weights = _planes(rgb, stone)
-        curvatures = _curvatures(luminance)
-        sides = np.array([np.maximum(-luminance, 0), np.maximum(luminance, 0)])
-        found = [
-            lines.strengths(maps, weights) for maps in (curvatures, sides, _curvatures(warmth))
-        ]
-        scales.append([*found, lines.spot_strengths(curvatures, weights)])
+    scales = [_strengths(rgb, stone)]
+    while len(scales) < _SCALES:
+        rgb, stone = _halved(rgb, stone)
+        scales.append(_strengths(rgb, stone))
     ridges, streaks, tints, spots = (np.log(each) for each in zip(*scales, strict=True))
     energy = np.exp(ridges[0, 1, :, :, 0]).mean(axis=1) ** 2
     direction = float(np.angle(energy @ np.exp(2j * lines.ANGLES))) / 2

@@ -1,4 +1,4 @@
-"""Learn the specks on the window: blobs that stay put while the product falls past."""
+"""Learn the specks on the glass: blobs that stay put while the product falls past."""
 
 import numpy as np
 
@@ -7,9 +7,8 @@ from inspector_models.jit import tiny_kernel
 
 _CELL = 4  # Pixels.
 _FADING = 0.95
-_SETTLED = (
-    8.0  # Reached after 10 frames in a row, and kept by a speck that is covered half the time.
-)
+# Reached after 10 frames in a row, and kept by a speck that is covered half the time.
+_SETTLED = 8.0
 _FORGOTTEN = 40  # Frames.
 _MARGIN = 2
 _MOST_SPECKS = 500
