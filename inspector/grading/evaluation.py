@@ -36,29 +36,37 @@ def _judge(grader: Grader, stored: StoredFrame) -> Judgement:
 
 def evaluate(grader: Grader, samples: Sequence[Sample], runner: Runner) -> list[GradeScores]:
     grades = grader.model.grades
-    labels = np.array(
-        [_numbers(grade, [s.labels[i] for s in samples]) for i, grade in enumerate(grades)]
-    )
-    stored_frames = [sample.stored for sample in samples]
-    judged = {}
-    for index, judgement in enumerate(
-        runner.map(partial(_judge, grader), stored_frames, "Grading", len(stored_frames))
-    ):
-        if problem := judgement.bad_input:
-            runner.failed(printable(stored_frames[index].path), problem)
-        elif judgement.status != "missed":
-            judged[index] = judgement
+    labels = [
+        np.array(_class_numbers(grade, [sample.labels[index] for sample in samples]))
+        for index, grade in enumerate(grades)
+    ]
+    judged = _judge_all(grader, [sample.stored for sample in samples], runner)
     if not judged:
         raise UsageError("none of the images can be read")
-    stored_frames = [stored_frames[index] for index in judged]
+    places = list(judged)
+    stored_frames = [samples[place].stored for place in places]
     judgements = list(judged.values())
     return [
-        _scores(grade, index, stored_frames, labels[index, list(judged)], judgements)
+        _scores(grade, index, stored_frames, labels[index][places], judgements)
         for index, grade in enumerate(grades)
     ]
 
 
-def _numbers(grade: Grade, labels: Sequence[str]) -> list[int]:
+def _judge_all(
+    grader: Grader, stored_frames: Sequence[StoredFrame], runner: Runner
+) -> dict[int, Judgement]:
+    """Return, by their places in `stored_frames`, the judgements of the frames that can be read."""
+    judged = {}
+    judgements = runner.map(partial(_judge, grader), stored_frames, "Grading", len(stored_frames))
+    for index, judgement in enumerate(judgements):
+        if problem := judgement.bad_input:
+            runner.failed(printable(stored_frames[index].path), problem)
+        elif judgement.status != "missed":
+            judged[index] = judgement
+    return judged
+
+
+def _class_numbers(grade: Grade, labels: Sequence[str]) -> list[int]:
     numbers = {class_key(name): number for number, name in enumerate(grade.classes)}
     for label in dict.fromkeys(labels):
         if class_key(label) not in numbers:

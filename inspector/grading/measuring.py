@@ -49,7 +49,8 @@ def freeze(product: AnyProduct, stored_frames: Sequence[StoredFrame]) -> AnyProd
             f"none of the images can be read; {frame.source}: "
             f"{frame.problem or 'its pixel format is not supported'}"
         )
-    return product.frozen_on(images, max(white_levels) if max(white_levels) > 255 else None)
+    white_level = max(white_levels)
+    return product.frozen_on(images, white_level if white_level > 255 else None)
 
 
 def _measure(
@@ -61,21 +62,22 @@ def _measure(
     if frame.pixels is None:
         return frame.problem if frame.unreadable else None
     try:
-        found = product.measure(frame.pixels, white_level=frame.white_level)
+        measurement = product.measure(frame.pixels, white_level=frame.white_level)
     except ImageError as error:
         return str(error)
-    if found.empty:
+    if measurement.empty:
         return None
-    if name := product.not_finite(found):
+    if name := product.not_finite(measurement):
         return f"the feature '{name}' gave a value that is not a number"
     white_level = frame.white_level or product.settings.white_level
-    picture = pictures.thumbnail(frame.pixels, white_level)
+    thumbnail = pictures.thumbnail(frame.pixels, white_level)
     height, width = frame.pixels.shape[:2]
-    copy = None
+    size = (width, height)
+    disturbed = None
     if disturb:
         rng = np.random.default_rng([seed, index])
-        copy = _disturbed_features(product, pixels.to_8_bits(frame.pixels, white_level), rng)
-    return TrainingFrame(found.features, found.quality, (width, height), picture, copy)
+        disturbed = _disturbed_features(product, pixels.to_8_bits(frame.pixels, white_level), rng)
+    return TrainingFrame(measurement.features, measurement.quality, size, thumbnail, disturbed)
 
 
 def _disturbed_features(

@@ -14,8 +14,10 @@ def shrunk(image: Array, white_level: int | None, side: int) -> Array:
     image = image[::stride, ::stride, :3] if image.ndim == 3 else image[::stride, ::stride]
     image = pixels.to_8_bits(image, white_level)
     while max(image.shape[:2]) > 1.5 * side and min(image.shape[:2]) > 1:
-        half = (image.shape[1] // 2, image.shape[0] // 2)  # Exact halving is OpenCV's fast path.
-        image = cv2.resize(image[: 2 * half[1], : 2 * half[0]], half, interpolation=cv2.INTER_AREA)
+        height = image.shape[0] // 2
+        width = image.shape[1] // 2
+        even = image[: 2 * height, : 2 * width]  # Exact halving is OpenCV's fast path.
+        image = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
     return image
 
 

@@ -17,10 +17,10 @@ def check(image: Array) -> None:
     if not isinstance(image, np.ndarray):
         raise TypeError(f"an image is a NumPy array, not {type(image).__name__}")
     if image.dtype.char not in "BH?":
-        raise ImageError(
-            "pixel_format", f"pixels are {image.dtype}; convert them to uint8 or uint16"
-        )
-    if not (image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (1, 3, 4))) or not image.size:
+        text = f"pixels are {image.dtype}; convert them to uint8 or uint16"
+        raise ImageError("pixel_format", text)
+    known_layout = image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (1, 3, 4))
+    if not known_layout or not image.size:
         raise ImageError("pixel_format", f"an array of shape {image.shape} is no grey or RGB image")
     height, width = image.shape[:2]
     if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
@@ -37,7 +37,9 @@ def find_white_level(images: Iterable[Array]) -> int | None:
         for image in images
         if image.dtype == np.uint16
     ]
-    return min(level for level in _WHITE_LEVELS if level >= max(brightest)) if brightest else None
+    if not brightest:
+        return None
+    return min(level for level in _WHITE_LEVELS if level >= max(brightest))
 
 
 def to_8_bits(image: Array, white_level: int | None) -> Array:

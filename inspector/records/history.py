@@ -20,30 +20,26 @@ _PAGE = 2000
 _NEVER_MS = 1 << 62
 
 COLUMNS = (
-    *(
-        "topic",
-        "time",
-        "run",
-        "seq",
-        "model",
-        "simulated",
-        "frame",
-        "part",
-        "status",
-        "class",
-        "confidence",
-    ),
-    *(
-        "reason",
-        "text",
-        "d10",
-        "d50",
-        "d90",
-        "unit",
-        "gap_mode",
-        "gap_setpoint_um",
-        "gap_readback_um",
-    ),
+    "topic",
+    "time",
+    "run",
+    "seq",
+    "model",
+    "simulated",
+    "frame",
+    "part",
+    "status",
+    "class",
+    "confidence",
+    "reason",
+    "text",
+    "d10",
+    "d50",
+    "d90",
+    "unit",
+    "gap_mode",
+    "gap_setpoint_um",
+    "gap_readback_um",
 )
 
 
@@ -69,6 +65,38 @@ def _rows(state_dir: Path, sql: str, parameters: Iterable[object]) -> list[Any]:
             raise UsageError(f"the journal {path} cannot be read: {error}") from error
 
 
+def _index_for(query: Query) -> str:
+    if query.part:
+        return "by_part"
+    return "by_status" if query.status else "by_time"
+
+
+def _where(
+    query: Query, after: tuple[int, int] | None, newest_first: bool
+) -> tuple[str, list[object]]:
+    """Return the SQL condition and its parameters."""
+    since = query.since_ms or 0
+    until = query.until_ms or _NEVER_MS
+    # A narrower span lets the index skip the earlier pages.
+    if after and newest_first:
+        until = min(until, after[0] + 1)
+    elif after:
+        since = max(since, after[0])
+    conditions = ["topic = ?", "time_ms >= ?", "time_ms < ?"]
+    parameters: list[object] = [query.topic, since, until]
+    if query.status:
+        conditions.append("status = ?")
+        parameters.append(query.status)
+    if query.part:
+        conditions.append("part = ?")
+        parameters.append(query.part)
+    if after:
+        beyond = "<" if newest_first else ">"
+        conditions.append(f"(time_ms, id) {beyond} (?, ?)")
+        parameters.extend(after)
+    return " AND ".join(conditions), parameters
+
+
 def search(
     state_dir: Path,
     query: Query,
@@ -78,28 +106,13 @@ def search(
     newest_first: bool = True,
 ) -> list[Json]:
     """Return messages with their `topic`, and their `place`: `after` for the next page."""
-    index = "by_part" if query.part else "by_status" if query.status else "by_time"
-    since, until = query.since_ms or 0, query.until_ms or _NEVER_MS
-    order, beyond = ("DESC", "<") if newest_first else ("ASC", ">")
-    if after:
-        since, until = (
-            (since, min(until, after[0] + 1)) if newest_first else (max(since, after[0]), until)
-        )
-    conditions: dict[str, tuple[object, ...]] = {
-        "topic = ? AND time_ms >= ? AND time_ms < ?": (query.topic, since, until)
-    }
-    conditions |= {
-        f"{name} = ?": (value,) for name in ("status", "part") if (value := getattr(query, name))
-    }
-    conditions |= {f"(time_ms, id) {beyond} (?, ?)": after} if after else {}
+    condition, parameters = _where(query, after, newest_first)
+    order = "DESC" if newest_first else "ASC"
     sql = (
-        f"SELECT time_ms, id, body FROM entries INDEXED BY {index} WHERE "
-        f"{' AND '.join(conditions)} "
-        f"ORDER BY time_ms {order}, id {order} LIMIT ?"
+        f"SELECT time_ms, id, body FROM entries INDEXED BY {_index_for(query)} "
+        f"WHERE {condition} ORDER BY time_ms {order}, id {order} LIMIT ?"
     )
-    rows = _rows(
-        state_dir, sql, [*(value for values in conditions.values() for value in values), limit]
-    )
+    rows = _rows(state_dir, sql, [*parameters, limit])
     return [
         {"topic": query.topic, "place": (when, number)} | json.loads(body)
         for when, number, body in rows
@@ -117,34 +130,31 @@ def everything(state_dir: Path, query: Query) -> Iterator[Json]:
 def tallies(state_dir: Path, since_ms: int, until_ms: int) -> list[tuple[str, str, str, int]]:
     """Return grade, status, class and count, over the whole minutes that touch this span."""
     sql = (
-        "SELECT grade, status, class, sum(count) FROM tallies WHERE minute_ms > ? AND "
-        "minute_ms < ? "
+        "SELECT grade, status, class, sum(count) FROM tallies "
+        "WHERE minute_ms > ? AND minute_ms < ? "
         "GROUP BY 1, 2, 3 ORDER BY 1, 3 = '', 3, 2"
     )
     return _rows(state_dir, sql, (since_ms - journal.TALLY_MS, until_ms))
 
 
-def _flat(message: Json) -> Json:
-    grades, reason = message.get("grades", {}).values(), message.get("reason") or {}
-    row = (
-        message
-        | (message.get("size") or {})
-        | {f"gap_{k}": v for k, v in (message.get("gap") or {}).items()}
-    )
+def _as_row(message: Json) -> Json:
+    size = message.get("size") or {}
+    gap = message.get("gap") or {}
+    row = message | size | {f"gap_{name}": value for name, value in gap.items()}
     if message["topic"] == HOLE:
         return row | {
             "seq": row["first"],
             "reason": row["cause"],
             "text": f"{row['of']} {row['first']} to {row['last'] or 'its end'} is missing",
         }
+    grades = message.get("grades", {}).values()
+    reason = message.get("reason") or {}
+    confidences = [max(each["probabilities"].values()) for each in grades if each["probabilities"]]
     return row | {
         "time": message.get("captured") or message["time"],
         "status": message.get("status") or message["kind"],
         "class": " / ".join(grade["class"] or "" for grade in grades).strip(" /"),
-        "confidence": min(
-            (round(max(g["probabilities"].values()), 4) for g in grades if g["probabilities"]),
-            default=None,
-        ),
+        "confidence": round(min(confidences), 4) if confidences else None,
         "reason": reason.get("code") or message.get("code"),
         "text": reason.get("text") or message.get("text"),
     }
@@ -155,7 +165,7 @@ def as_csv(messages: Iterable[Json]) -> Iterator[str]:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(COLUMNS)
-    for row in map(_flat, messages):
+    for row in map(_as_row, messages):
         writer.writerow([as_cell(row.get(name)) for name in COLUMNS])
         if text.tell() > 1 << 16:
             yield text.getvalue()

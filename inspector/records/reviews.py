@@ -98,34 +98,26 @@ class Reviews:
             if set(labels) != set(decision["grades"]) or not all(labels.values()):
                 raise UsageError(f"give a class for each of: {', '.join(decision['grades'])}")
             self.labels.mkdir(exist_ok=True)
-            write_atomically(
-                self.labels / f"{name}.png", (self._pending / f"{name}.png").read_bytes()
-            )
+            file = f"{name}.png"
+            write_atomically(self.labels / file, (self._pending / file).read_bytes())
+            first_grade = next(iter(decision["grades"]))
             # Frames of one hour are of one lot, as near as can be told.
-            first = labels[next(iter(decision["grades"]))]
-            self._append(
-                {
-                    "file": f"{name}.png",
-                    "label": first,
-                    **labels,
-                    "group": decision["captured"][:13],
-                }
-            )
+            hour = decision["captured"][:13]
+            self._append({"file": file, "label": labels[first_grade], **labels, "group": hour})
             self.dismiss(name)
             return decision
 
     def _append(self, row: dict[str, str]) -> None:
         manifest = self.labels / "manifest.csv"
-        rows = [cells for _, cells in read_rows(manifest, ["file"])] if manifest.exists() else []
-        rows = [
-            *(old for old in rows if old["file"] != row["file"]),
-            {k.casefold(): v for k, v in row.items()},
-        ]
+        rows = []
+        if manifest.exists():
+            rows = [old for _, old in read_rows(manifest, ["file"]) if old["file"] != row["file"]]
+        rows.append({column.casefold(): cell for column, cell in row.items()})
+        columns = list(dict.fromkeys(column for each in rows for column in each))
         text = io.StringIO()
-        columns = list(dict.fromkeys(name for each in rows for name in each))
-        csv.writer(text).writerows(
-            [columns, *([as_cell(each.get(name, "")) for name in columns] for each in rows)]
-        )
+        writer = csv.writer(text)
+        writer.writerow(columns)
+        writer.writerows([as_cell(each.get(column, "")) for column in columns] for each in rows)
         write_atomically(manifest, text.getvalue().encode("utf-8-sig"))
 
     @staticmethod

@@ -11,7 +11,9 @@ from inspector.reports import html
 from inspector.stream.holes import HOLE
 
 _SHIFT_MS = 8 * 3_600_000
-_MOST_EVENTS, _SAMPLES = 2000, 500
+_MOST_EVENTS = 2000
+_MOST_HOLES = 100
+_SAMPLES = 500
 
 
 def _local(ms: int) -> str:
@@ -24,39 +26,57 @@ def _sampled_windows(state_dir: Path, since: int, until: int) -> list[history.Js
     earliest = history.search(state_dir, whole, _SAMPLES, newest_first=False)
     if len(earliest) < _SAMPLES:
         return earliest
-    since, until = earliest[0]["place"][0], history.search(state_dir, whole, 1)[0]["place"][0] + 1
+    latest = history.search(state_dir, whole, 1)
+    since = earliest[0]["place"][0]
+    until = latest[0]["place"][0] + 1
     edges = [since + (until - since) * step // _SAMPLES for step in range(_SAMPLES + 1)]
     queries = (history.Query("summary", start, end) for start, end in pairwise(edges) if end)
     return [found for query in queries for found in history.search(state_dir, query, 1)]
 
 
+def _with_shares(
+    tallies: list[tuple[str, str, str, int]],
+) -> list[tuple[str, str, str, int, float]]:
+    """Add to each tally its share of its grade's decisions."""
+    totals = Counter[str]()
+    for grade, _, _, count in tallies:
+        totals[grade] += count
+    return [
+        (grade, status, class_, count, count / totals[grade])
+        for grade, status, class_, count in tallies
+    ]
+
+
+def _spreads(sizes: list[history.Json]) -> dict[str, tuple[float, float, float]]:
+    """Return the least, the median and the greatest of each diameter."""
+    if not sizes:
+        return {}
+    spreads = {}
+    for name in ("d10", "d50", "d90"):
+        values = sorted(size[name] for size in sizes)
+        spreads[name] = (values[0], values[len(values) // 2], values[-1])
+    return spreads
+
+
 def shift_report(line: str, state_dir: Path, since_ms: int | None, until_ms: int | None) -> str:
     until = until_ms or time.time_ns() // 1_000_000
     since = since_ms or max(until - _SHIFT_MS, 0)
-    tallies, totals = history.tallies(state_dir, since, until), Counter[str]()
-    for grade, _, _, count in tallies:
-        totals[grade] += count
+    tallies = history.tallies(state_dir, since, until)
     events = history.search(state_dir, history.Query("event", since, until), _MOST_EVENTS)[::-1]
     windows = _sampled_windows(state_dir, since, until)
     sizes = [window["size"] for window in windows if window["size"]]
-    spreads = {
-        name: sorted(size[name] for size in sizes) for name in ("d10", "d50", "d90") if sizes
-    }
     return html.render(
         "shift.html",
         title=f"Shift report: {line}",
         span=f"{_local(since)} to {_local(until)}",
         simulated=any(each["simulated"] for each in (*events, *windows)),
-        tallies=[(*row, row[3] / totals[row[0]]) for row in tallies],
-        sizes={
-            name: (values[0], values[len(values) // 2], values[-1])
-            for name, values in spreads.items()
-        },
+        tallies=_with_shares(tallies),
+        sizes=_spreads(sizes),
         unit="px" if sizes and sizes[-1]["unit"] == "px" else "µm",
         sampled=len(sizes),
         modes=Counter(window["gap"]["mode"] for window in windows if window["gap"]),
         kinds=Counter(event["kind"] for event in events),
         events=[(_local(event["place"][0]), event) for event in events],
         cut=len(events) == _MOST_EVENTS,
-        holes=history.search(state_dir, history.Query(HOLE, since, until), 100),
+        holes=history.search(state_dir, history.Query(HOLE, since, until), _MOST_HOLES),
     )

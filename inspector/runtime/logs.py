@@ -9,7 +9,8 @@ from collections.abc import Callable
 
 from inspector.contracts.messages import iso_time
 
-_BURST, _PERIOD_S = 20, 60.0
+_BURST = 20
+_PERIOD_S = 60.0
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 
 
@@ -18,13 +19,15 @@ class RateLimit(logging.Filter):
 
     def __init__(self, now: Callable[[], float] = time.monotonic) -> None:
         super().__init__()
-        self._now, self._since = now, now()
+        self._now = now
+        self._since = now()
         self._passed: Counter[tuple[str, int]] = Counter()
         self._held: Counter[tuple[str, int]] = Counter()
 
     def filter(self, record: logging.LogRecord) -> bool:
         if self._now() > self._since + _PERIOD_S:
-            self._since, self._passed = self._now(), Counter()
+            self._since = self._now()
+            self._passed = Counter()
         place = (record.pathname, record.lineno)
         if self._passed[place] >= _BURST:
             self._held[place] += 1
