@@ -29,16 +29,23 @@ def profile_for(vendor: str, chosen: str | None) -> dict[str, list[Step]]:
     return dict(profiles["standard"] | profiles[name])
 
 
+def _agrees(found: NodeValue, wanted: NodeValue) -> bool:
+    if isinstance(wanted, float):
+        return math.isclose(float(found), wanted, rel_tol=_TOLERANCE, abs_tol=0.5)
+    return found == wanted
+
+
 class Nodes:
     """Holds the node map, which must not be touched once its device is closed."""
 
     def __init__(self, node_map: Any, settings: GenicamSettings, vendor: str) -> None:
-        self._map, self._settings = node_map, settings
+        self._map = node_map
+        self._settings = settings
         self._profile = profile_for(vendor, settings.profile)
-        strobe = settings.strobe.model_dump() if settings.strobe else {}
-        self._values = settings.model_dump() | {
-            f"strobe_{key}": value for key, value in strobe.items()
-        }
+        self._values = settings.model_dump()
+        if settings.strobe:
+            for key, value in settings.strobe.model_dump().items():
+                self._values[f"strobe_{key}"] = value
         self._values["trigger_edge"] = f"{settings.trigger_edge.title()}Edge"
         self._values["period_us"] = 1e6 / (settings.rate_hz or 1)
         self.read_back: dict[str, NodeValue] = {}
@@ -61,27 +68,40 @@ class Nodes:
         settings = self._settings
         if settings.strobe:
             self._run("strobe_off")
-        self._set_all([("?AcquisitionMode", "Continuous")])
+        self._set_any("?AcquisitionMode", "Continuous")
         if settings.pixel_format:
-            self._set_all([("PixelFormat", settings.pixel_format)])
+            self._set_any("PixelFormat", settings.pixel_format)
         if settings.region:
-            left, top, width, height = settings.region
-            # The offsets limit the size, so they go to 0 first.
-            self._set_all([("?OffsetX", 0), ("?OffsetY", 0), ("Width", width), ("Height", height)])
-            self._set_all(step for step in (("OffsetX", left), ("OffsetY", top)) if step[1])
-        wanted = {
-            "exposure": settings.exposure_us is not None,
-            "gain": settings.gain_db is not None,
-            settings.trigger: True,
-            "rate": settings.trigger == "free" and settings.rate_hz,
-        }
-        for name in filter(wanted.get, wanted):
-            self._run(name)
-        if settings.trigger != "free":
-            (self._run if settings.trigger_delay_us else self._tried)("delay")
-        counted = settings.trigger != "free" and self._tried("counter")
+            self._set_region(*settings.region)
+        if settings.exposure_us is not None:
+            self._run("exposure")
+        if settings.gain_db is not None:
+            self._run("gain")
+        counted = self._set_trigger()
         self._set_all(settings.nodes.items())
         return counted and self.chunk("ChunkCounterValue") is not None
+
+    def _set_region(self, left: int, top: int, width: int, height: int) -> None:
+        # The offsets limit the size, so they go to 0 first.
+        self._set_all([("?OffsetX", 0), ("?OffsetY", 0), ("Width", width), ("Height", height)])
+        if left:
+            self._set_any("OffsetX", left)
+        if top:
+            self._set_any("OffsetY", top)
+
+    def _set_trigger(self) -> bool:
+        """Return whether the camera counts its triggers."""
+        settings = self._settings
+        self._run(settings.trigger)
+        if settings.trigger == "free":
+            if settings.rate_hz:
+                self._run("rate")
+            return False
+        if settings.trigger_delay_us:
+            self._run("delay")
+        else:
+            self._tried("delay")  # Clears an old delay, if the camera can have one.
+        return self._tried("counter")
 
     def strobe_on(self) -> None:
         """Check the timing as the camera has it after every other node, and only then enable it."""
@@ -91,10 +111,9 @@ class Nodes:
         exposure_us = float(self.read("ExposureTime") or self.read("ExposureTimeAbs"))
         flash = (0.0, exposure_us)
         if timed:
-            flash = (
-                float(self.read_back["strobe_delay_us"]),
-                float(self.read_back["strobe_length_us"]),
-            )
+            delay_us = float(self.read_back["strobe_delay_us"])
+            length_us = float(self.read_back["strobe_length_us"])
+            flash = (delay_us, length_us)
         elif strobe.delay_us or not math.isclose(strobe.length_us, exposure_us, rel_tol=_TOLERANCE):
             raise CameraError(
                 "this camera's flash lasts as long as its exposure; set length_us to exposure_us, "
@@ -111,8 +130,9 @@ class Nodes:
     def _rate_hz(self) -> float | None:
         if self._settings.trigger == "timer":
             return 1e6 / float(self.read_back["period_us"])
-        free = self._settings.trigger == "free" and self.read("AcquisitionFrameRate")
-        return free or self._settings.rate_hz
+        if self._settings.trigger == "free":
+            return self.read("AcquisitionFrameRate") or self._settings.rate_hz
+        return self._settings.rate_hz
 
     def _tried(self, name: str) -> bool:
         with suppress(NodeError):
@@ -132,9 +152,11 @@ class Nodes:
             self._set_any(node, value)
 
     def _set_any(self, names: str, values: NodeValue) -> NodeValue | None:
+        """Try alternatives, which "|" parts, in turn. After a leading "?", all may fail."""
+        alternatives = values.split("|") if isinstance(values, str) else [values]
         errors = []
         for name in names.lstrip("?").split("|"):
-            for value in values.split("|") if isinstance(values, str) else [values]:
+            for value in alternatives:
                 try:
                     return self._set(name, value)
                 except NodeError as error:
@@ -160,13 +182,9 @@ class Nodes:
                 node.value = value
             found: NodeValue = node.get_value(False, True)
         except (genapi.InvalidArgumentException, genapi.OutOfRangeException, TypeError) as error:
-            raise NodeError(
-                f"the camera refuses {name} = {value}: {str(error).partition(' : ')[0]}"
-            ) from error
-        close = isinstance(value, float) and math.isclose(
-            float(found), value, rel_tol=_TOLERANCE, abs_tol=0.5
-        )
-        if found != value and not close:
+            why = str(error).partition(" : ")[0]
+            raise NodeError(f"the camera refuses {name} = {value}: {why}") from error
+        if not _agrees(found, value):
             raise NodeError(f"{name} was set to {value}, and reads back as {found}")
         self.read_back[name] = found
         return found

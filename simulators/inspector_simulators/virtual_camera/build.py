@@ -53,10 +53,8 @@ def build(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     producer = folder.resolve() / "virtual.cti"
     source = _SHIM + "".join(f"FORWARD({index}, {name})\n" for index, name in enumerate(FUNCTIONS))
-    arguments = ["-shared", "-fPIC", "-O1", "-x", "c", "-", "-o", str(producer), "-ldl"]
-    done = subprocess.run(
-        [*command, *arguments], input=source, text=True, capture_output=True, check=False
-    )
+    command += ["-shared", "-fPIC", "-O1", "-x", "c", "-", "-o", str(producer), "-ldl"]
+    done = subprocess.run(command, input=source, text=True, capture_output=True, check=False)
     if done.returncode:
         raise CameraError(f"the virtual camera did not compile: {done.stderr.strip()}")
     World(producer).power_cycle()

@@ -16,6 +16,7 @@ from inspector_simulators.virtual_camera.world import World
 _NAMES = list(FEATURES)
 _LOCKED = {"Width", "Height", "PixelFormat", "SimulatedRowPadding", "SimulatedImageOffset"}
 _PULSE_POLL_S = 0.002
+_GOLDEN_FRACTION = 0.6180339887498949  # Its multiples spread faults evenly over the triggers.
 CHUNK_BYTES = 8
 
 
@@ -37,9 +38,12 @@ class Camera:
         self.world = world
         self.waiting: deque[Buffer] = deque()
         self.filled: deque[Buffer] = deque()
-        self.underruns = self.delivered = 0
-        self._acquiring, self._frame_id = False, 0
-        self._pulses_seen, self._next_tick = 0, 0.0
+        self.underruns = 0
+        self.delivered = 0
+        self._acquiring = False
+        self._frame_id = 0
+        self._pulses_seen = 0
+        self._next_tick = 0.0
 
     @property
     def feature_names(self) -> list[str]:
@@ -61,28 +65,19 @@ class Camera:
             value = self.payload_size
         elif name == "CounterValue":
             value = (self.world.pulses + self.world.triggers) % COUNTER_MODULUS
-        return (
-            struct.pack("<d", value)
-            if FEATURES[name].kind == "Float"
-            else struct.pack("<q", int(value))
-        )
+        if FEATURES[name].kind == "Float":
+            return struct.pack("<d", value)
+        return struct.pack("<q", int(value))
 
     def write(self, address: int, data: bytes) -> bool:
         """Return False if the register is locked."""
-        name, world = _NAMES[address // 8], self.world
+        name = _NAMES[address // 8]
+        world = self.world
         (value,) = struct.unpack("<d" if FEATURES[name].kind == "Float" else "<q", data)
         if name in _LOCKED and self._acquiring:
             return False
         if name == "AcquisitionStart":
-            imaging.picture(
-                world, 0, self._format()
-            )  # Compiles, before any trigger can wait on it.
-            self._acquiring, self._pulses_seen, self._next_tick = (
-                True,
-                world.pulses,
-                time.monotonic(),
-            )
-            self._frame_id = int(world.get("SimulatedFirstFrameId")) - 1
+            self._start()
         elif name == "AcquisitionStop":
             self._acquiring = False
         elif name == "TriggerSoftware" and self._source() == "Software":
@@ -110,6 +105,14 @@ class Camera:
                 tick = min(tick, self.filled[0].arrives_s - time.monotonic())
             time.sleep(max(min(left, tick), 0))
 
+    def _start(self) -> None:
+        # This compiles the kernels, before any trigger can wait on them.
+        imaging.picture(self.world, 0, self._format())
+        self._acquiring = True
+        self._pulses_seen = self.world.pulses
+        self._next_tick = time.monotonic()
+        self._frame_id = int(self.world.get("SimulatedFirstFrameId")) - 1
+
     def _clock_ns(self, when_s: float) -> int:
         """Return the camera's own time. Its crystal is off by some parts in a million."""
         return round(1e9 * when_s * (1 + self.world.get("SimulatedClockDrift") / 1e6)) + 10**15
@@ -121,35 +124,46 @@ class Camera:
         return self.world.choice("TriggerSource") if self.world.get("TriggerMode") else "Free"
 
     def _period_s(self) -> float | None:
-        world, source = self.world, self._source()
+        world = self.world
+        source = self._source()
         if source == "Timer0End" and world.choice("TimerTriggerSource", 0) == "Timer0End":
             return world.get("TimerDuration", 0) / 1e6
-        rate = world.get("AcquisitionFrameRate") if source == "Free" else 0.0
-        rate = world.get("SimulatedPulseRate") if source == "Line0" else rate
+        if source == "Free":
+            rate = world.get("AcquisitionFrameRate")
+        elif source == "Line0":
+            rate = world.get("SimulatedPulseRate")
+        else:
+            return None
         return 1 / rate if rate else None
 
     def _catch_up(self) -> None:
         if not self._acquiring:
             return
-        world, on_line, period = self.world, self._source() == "Line0", self._period_s()
+        world = self.world
+        on_line = self._source() == "Line0"
+        period = self._period_s()
         while period and self._next_tick <= time.monotonic():
-            (world.pulse if on_line else self._own_trigger)(self._next_tick)
+            if on_line:
+                world.pulse(self._next_tick)
+            else:
+                self._own_trigger(self._next_tick)
             self._next_tick += period
         while on_line and self._pulses_seen < world.pulses:
+            when_s = world.pulse_time(self._pulses_seen)
             self._pulses_seen += 1
-            self._expose(
-                self._pulses_seen + world.triggers, world.pulse_time(self._pulses_seen - 1)
-            )
+            self._expose(self._pulses_seen + world.triggers, when_s)
 
     def _own_trigger(self, when_s: float) -> None:
         self.world.triggers += 1
         self._expose(self.world.pulses + self.world.triggers, when_s)
 
     def _expose(self, trigger: int, when_s: float) -> None:
-        world, luck = self.world, trigger * 0.6180339887498949 % 1
+        world = self.world
+        luck = trigger * _GOLDEN_FRACTION % 1
         if not self._acquiring or luck < world.get("SimulatedLossShare"):
-            return  # A lost trigger leaves no gap in the frame ids.
-        world.flashes += imaging.flash_us(world) is not None
+            return  # A lost trigger leaves no hole in the frame ids.
+        if imaging.flash_us(world) is not None:
+            world.flashes += 1
         self._frame_id = self._frame_id % 0xFFFF + 1
         if not self.waiting:
             self.underruns += 1
@@ -165,11 +179,11 @@ class Camera:
         self.filled.append(buffer)
 
     def _fill(self, buffer: Buffer) -> None:
-        kind, offset = self._format(), int(self.world.get("SimulatedImageOffset"))
+        kind = self._format()
+        offset = int(self.world.get("SimulatedImageOffset"))
         rows = imaging.rows_of(imaging.picture(self.world, buffer.trigger, kind), kind)
         end = self.payload_size - CHUNK_BYTES
         arrived = len(rows) // 2 if buffer.incomplete else len(rows)
         buffer.memory[offset:end].reshape(len(rows), -1)[:arrived, : rows.shape[1]] = rows[:arrived]
-        buffer.memory[end : end + CHUNK_BYTES] = np.frombuffer(
-            struct.pack("<q", buffer.trigger % COUNTER_MODULUS), np.uint8
-        )
+        chunk = struct.pack("<q", buffer.trigger % COUNTER_MODULUS)
+        buffer.memory[end : end + CHUNK_BYTES] = np.frombuffer(chunk, np.uint8)

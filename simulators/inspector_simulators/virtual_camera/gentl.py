@@ -30,8 +30,15 @@ EventGetDataInfo EventFlush EventKill DSAnnounceCompositeBuffer DSGetNumFlows DS
 DSGetNumBufferSegments DSGetBufferSegmentInfo
 """.split()  # noqa: SIM905
 
-_ERROR, _NOT_IMPLEMENTED, _ACCESS_DENIED = -1001, -1003, -1005
-_IO, _TIMEOUT, _NOT_AVAILABLE, _TOO_SMALL = -1010, -1011, -1014, -1016
+_ERROR = -1001
+_NOT_IMPLEMENTED = -1003
+_ACCESS_DENIED = -1005
+_IO = -1010
+_TIMEOUT = -1011
+_NOT_AVAILABLE = -1014
+_TOO_SMALL = -1016
+
+# The handles: there is one of each.
 _SYSTEM, _INTERFACE, _DEVICE, _REMOTE, _STREAM, _EVENT = range(1, 7)
 _MODULES = {
     _SYSTEM: "TLSystem",
@@ -41,11 +48,42 @@ _MODULES = {
     _STREAM: "TLDataStream",
 }
 _TYPES = {"s": 1, "i": 5, "I": 6, "Q": 8, "P": 10, "?": 11, "N": 12}  # By `struct` code.
-_XML_AT, _NEW_BUFFER, _LOW_WORD = 0x100000, 1, 0xFFFFFFFF
-_NAME, _TRANSPORT, _SERIAL = "Virtual", "Custom", "VIRTUAL-1"
+_XML_AT = 0x100000
+_NEW_BUFFER = 1
+_LOW_WORD = 0xFFFFFFFF
+_NAME = "Virtual"
+_TRANSPORT = "Custom"
+_SERIAL = "VIRTUAL-1"
+_DOING_NOTHING = (
+    "GCInitLib",
+    "GCCloseLib",
+    "GCUnregisterEvent",
+    "TLClose",
+    "IFClose",
+    "DevClose",
+    "DSClose",
+    "DSStartAcquisition",
+    "DSStopAcquisition",
+    "EventKill",
+)
 
 Info = str | tuple[str, int] | None
 """Text, or a `struct` code with its number; None where the camera does not know."""
+
+_INTERFACE_INFO: list[Info] = [_NAME, _NAME, _TRANSPORT]
+_DEVICE_INFO: list[Info] = [
+    _SERIAL,
+    VIRTUAL_VENDOR,
+    _NAME,
+    _TRANSPORT,
+    _NAME,
+    ("i", 1),
+    "",
+    _SERIAL,
+    "1.0",
+    ("Q", 10**9),
+]
+_EVENT_INFO: list[Info] = [("i", _NEW_BUFFER), ("N", 0), ("Q", 0), ("N", 16), ("N", 16)]
 
 
 def _put(address: int, code: str, *values: int) -> int:
@@ -58,9 +96,12 @@ def _put(address: int, code: str, *values: int) -> int:
 def _answer(info: Info, kind_at: int, buffer_at: int, size_at: int) -> int:
     if info is None:
         return _NOT_AVAILABLE
-    code, data = (
-        ("s", info.encode() + b"\0") if isinstance(info, str) else (info[0], struct.pack(*info))
-    )
+    if isinstance(info, str):
+        code = "s"
+        data = info.encode() + b"\0"
+    else:
+        code = info[0]
+        data = struct.pack(*info)
     if buffer_at and ctypes.c_size_t.from_address(size_at).value < len(data):
         return _TOO_SMALL
     if buffer_at:
@@ -76,6 +117,22 @@ def _pick(infos: Sequence[Info], command: int, *places: int) -> int:
     return _answer(infos[command] if command < len(infos) else None, *places[:3])
 
 
+def _system_info(path: Path) -> list[Info]:
+    names = [_NAME, VIRTUAL_VENDOR, _NAME, "1.0", _TRANSPORT, path.name, str(path), _NAME]
+    return [*names, ("i", 0), ("I", 1), ("I", 5)]
+
+
+def _last_error(code_at: int, text_at: int, size_at: int, *_: int) -> int:
+    _put(code_at, "i", _ERROR)
+    return _answer("the virtual camera failed, or is unplugged", 0, text_at, size_at)
+
+
+def _register_event(_module: int, kind: int, at: int, *_: int) -> int:
+    if kind & _LOW_WORD != _NEW_BUFFER:
+        return _NOT_IMPLEMENTED
+    return _put(at, "P", _EVENT)
+
+
 class Producer:
     """Each entry of `calls` takes a function's arguments, and returns its error code or None."""
 
@@ -83,70 +140,32 @@ class Producer:
         self._world = World(path)
         self._camera = Camera(self._world)
         self._buffers: dict[int, Buffer] = {}
-        system: list[Info] = [
-            _NAME,
-            VIRTUAL_VENDOR,
-            _NAME,
-            "1.0",
-            _TRANSPORT,
-            path.name,
-            str(path),
-            _NAME,
-            ("i", 0),
-            ("I", 1),
-            ("I", 5),
-        ]
-        interface = [_NAME, _NAME, _TRANSPORT]
-        device: list[Info] = [
-            _SERIAL,
-            VIRTUAL_VENDOR,
-            _NAME,
-            _TRANSPORT,
-            _NAME,
-            ("i", 1),
-            "",
-            _SERIAL,
-            "1.0",
-            ("Q", 10**9),
-        ]
-        event = [("i", _NEW_BUFFER), ("N", 0), ("Q", 0), ("N", 16), ("N", 16)]
-        nothing = (
-            "GCInitLib GCCloseLib GCUnregisterEvent TLClose IFClose DevClose DSClose "
-            "DSStartAcquisition DSStopAcquisition EventKill"
-        )
-        self.calls: dict[str, Callable[..., int | None]] = dict.fromkeys(
-            nothing.split(), lambda *_: None
-        ) | {
+        system = _system_info(path)
+        self.calls: dict[str, Callable[..., int | None]] = {
+            **dict.fromkeys(_DOING_NOTHING, lambda *_: None),
             "GCGetInfo": lambda *rest: _pick(system, *rest),
-            "GCGetLastError": lambda code, text, size, *_: (
-                _put(code, "i", _ERROR)
-                or _answer("the virtual camera failed, or is unplugged", 0, text, size)
-            ),
+            "GCGetLastError": _last_error,
             "GCGetPortInfo": lambda port, *rest: _pick(self._port_info(port), *rest),
             "GCGetNumPortURLs": lambda _port, at, *_: _put(at, "I", 1),
             "GCGetPortURL": lambda port, at, size, *_: _answer(self._url(port), 0, at, size),
-            "GCGetPortURLInfo": lambda port, _index, *rest: _pick(
-                [self._url(port), ("i", 1), ("i", 1)], *rest
-            ),
+            "GCGetPortURLInfo": lambda port, _index, *rest: _pick(self._url_info(port), *rest),
             "GCReadPort": self._read,
             "GCWritePort": self._write,
-            "GCRegisterEvent": lambda _module, kind, at, *_: (
-                _put(at, "P", _EVENT) if kind & _LOW_WORD == _NEW_BUFFER else _NOT_IMPLEMENTED
-            ),
+            "GCRegisterEvent": _register_event,
             "TLOpen": lambda at, *_: _put(at, "P", _SYSTEM),
             "TLGetInfo": lambda _system, *rest: _pick(system, *rest),
             "TLUpdateInterfaceList": lambda _system, at, *_: _put(at, "?", 0),
             "TLGetNumInterfaces": lambda _system, at, *_: _put(at, "I", 1),
             "TLGetInterfaceID": lambda _system, _index, at, size, *_: _answer(_NAME, 0, at, size),
-            "TLGetInterfaceInfo": lambda _system, _name, *rest: _pick(interface, *rest),
+            "TLGetInterfaceInfo": lambda _system, _name, *rest: _pick(_INTERFACE_INFO, *rest),
             "TLOpenInterface": lambda _system, _name, at, *_: _put(at, "P", _INTERFACE),
-            "IFGetInfo": lambda _interface, *rest: _pick(interface, *rest),
+            "IFGetInfo": lambda _interface, *rest: _pick(_INTERFACE_INFO, *rest),
             "IFUpdateDeviceList": lambda _interface, at, *_: _put(at, "?", 1),
             "IFGetNumDevices": lambda _interface, at, *_: _put(at, "I", not self._world.unplugged),
             "IFGetDeviceID": lambda _interface, _index, at, size, *_: _answer(_SERIAL, 0, at, size),
-            "IFGetDeviceInfo": lambda _interface, _name, *rest: _pick(device, *rest),
+            "IFGetDeviceInfo": lambda _interface, _name, *rest: _pick(_DEVICE_INFO, *rest),
             "IFOpenDevice": lambda _interface, _name, _access, at, *_: _put(at, "P", _DEVICE),
-            "DevGetInfo": lambda _device, *rest: _pick(device, *rest),
+            "DevGetInfo": lambda _device, *rest: _pick(_DEVICE_INFO, *rest),
             "DevGetPort": lambda _device, at, *_: _put(at, "P", _REMOTE),
             "DevGetNumDataStreams": lambda _device, at, *_: _put(at, "I", 1),
             "DevGetDataStreamID": lambda _device, _index, at, size, *_: _answer(_NAME, 0, at, size),
@@ -154,15 +173,11 @@ class Producer:
             "DSGetInfo": lambda _stream, *rest: _pick(self._stream_info(), *rest),
             "DSAnnounceBuffer": self._announce,
             "DSRevokeBuffer": self._revoke,
-            "DSQueueBuffer": lambda _stream, buffer, *_: self._camera.waiting.append(
-                self._buffers[buffer]
-            ),
+            "DSQueueBuffer": self._queue,
             "DSFlushQueue": self._flush,
-            "DSGetBufferInfo": lambda _stream, buffer, command, *rest: _answer(
-                self._buffer_info(buffer, command), *rest
-            ),
+            "DSGetBufferInfo": self._describe_buffer,
             "DSGetBufferChunkData": self._chunks,
-            "EventGetInfo": lambda _event, *rest: _pick(event, *rest),
+            "EventGetInfo": lambda _event, *rest: _pick(_EVENT_INFO, *rest),
             "EventGetData": self._next_buffer,
             "EventFlush": lambda *_: self._camera.filled.clear(),
         }
@@ -175,7 +190,9 @@ class Producer:
             os._exit(139)
         try:
             call = self.calls.get(FUNCTIONS[index])
-            return (call(*arguments) or 0) if call else _NOT_IMPLEMENTED
+            if call is None:
+                return _NOT_IMPLEMENTED
+            return call(*arguments) or 0
         except Exception:  # It cannot pass through C.
             traceback.print_exc()
             return _ERROR
@@ -186,6 +203,9 @@ class Producer:
     def _url(self, port: int) -> str:
         return f"local:virtual.xml;{_XML_AT:x};{len(self._xml(port)):x}"
 
+    def _url_info(self, port: int) -> list[Info]:
+        return [self._url(port), ("i", 1), ("i", 1)]
+
     def _port_info(self, port: int) -> list[Info]:
         flags: list[Info] = [("?", flag) for flag in (1, 0, 1, 1, 0, 0)]
         return [_NAME, VIRTUAL_VENDOR, _NAME, _TRANSPORT, _MODULES[port], *flags, "1.0", "Device"]
@@ -193,11 +213,10 @@ class Producer:
     def _read(self, port: int, address: int, at: int, size_at: int, *_: int) -> int:
         if port == _REMOTE and self._world.unplugged:
             return _IO
-        data = (
-            self._xml(port)[address - _XML_AT :]
-            if address >= _XML_AT
-            else self._camera.read(address)
-        )
+        if address >= _XML_AT:
+            data = self._xml(port)[address - _XML_AT :]
+        else:
+            data = self._camera.read(address)
         ctypes.memmove(at, data, min(len(data), ctypes.c_size_t.from_address(size_at).value))
         return 0
 
@@ -222,6 +241,9 @@ class Producer:
             ("N", 1),
             ("N", 1),
         ]
+
+    def _queue(self, _stream: int, address: int, *_: int) -> None:
+        self._camera.waiting.append(self._buffers[address])
 
     def _flush(self, *_: int) -> None:
         self._camera.waiting.clear()
@@ -248,25 +270,20 @@ class Producer:
         return _TIMEOUT
 
     def _has_chunk(self) -> int:
-        return int(
-            self._world.get("ChunkModeActive")
-            and self._world.get("ChunkEnable")
-            and not self._world.plain
-        )
+        enabled = self._world.get("ChunkModeActive") and self._world.get("ChunkEnable")
+        return int(enabled and not self._world.plain)
 
     def _chunks(self, _stream: int, _buffer: int, at: int, count_at: int, *_: int) -> None:
         if self._has_chunk():
-            _put(
-                at,
-                "QnN",
-                features.COUNTER_CHUNK,
-                self._camera.payload_size - CHUNK_BYTES,
-                CHUNK_BYTES,
-            )
+            offset = self._camera.payload_size - CHUNK_BYTES
+            _put(at, "QnN", features.COUNTER_CHUNK, offset, CHUNK_BYTES)
         _put(count_at, "N", self._has_chunk())
 
+    def _describe_buffer(self, _stream: int, address: int, command: int, *places: int) -> int:
+        return _answer(self._buffer_info(address, command & _LOW_WORD), *places)
+
     def _buffer_info(self, address: int, command: int) -> Info:
-        buffer, get = self._buffers[address], self._world.get
+        buffer = self._buffers[address]
         sizes = {
             10: "Width",
             11: "Height",
@@ -275,8 +292,8 @@ class Producer:
             14: "SimulatedRowPadding",
             18: "SimulatedImageOffset",
         }
-        if (command := command & _LOW_WORD) in sizes:
-            return "N", int(get(sizes[command]))
+        if command in sizes:
+            return "N", int(self._world.get(sizes[command]))
         infos: dict[int, Info] = {
             0: ("P", address),
             1: ("N", buffer.memory.size),
@@ -289,7 +306,7 @@ class Producer:
             16: ("Q", buffer.frame_id),
             17: ("?", 1),
             19: ("N", 1),
-            20: ("Q", int(get("PixelFormat"))),
+            20: ("Q", int(self._world.get("PixelFormat"))),
             21: ("Q", 4),
             28: ("Q", buffer.timestamp_ns),
             30: ("?", self._has_chunk()),
@@ -297,11 +314,13 @@ class Producer:
         return infos.get(command)
 
 
-_attached: list[Any] = []
+_dispatchers: list[Any] = []  # C holds only their addresses, so they must be kept alive here.
 
 
 def attach(pointer_at: int, path: bytes) -> None:
     """Give the shim its dispatcher. It is called from C, once."""
     signature = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_uint64] * 7)
-    _attached.append(signature(Producer(Path(os.fsdecode(path))).dispatch))
-    _put(pointer_at, "P", ctypes.cast(_attached[-1], ctypes.c_void_p).value or 0)
+    producer = Producer(Path(os.fsdecode(path)))
+    dispatcher = signature(producer.dispatch)
+    _dispatchers.append(dispatcher)
+    _put(pointer_at, "P", ctypes.cast(dispatcher, ctypes.c_void_p).value or 0)

@@ -38,10 +38,8 @@ class World:
     seed = Switch()
 
     def __init__(self, producer: Path) -> None:
-        path, size = (
-            producer.with_suffix(".state"),
-            len(_SWITCHES) + BANKS * len(FEATURES) + _PULSE_TIMES,
-        )
+        path = producer.with_suffix(".state")
+        size = len(_SWITCHES) + BANKS * len(FEATURES) + _PULSE_TIMES
         fresh = not path.exists() or path.stat().st_size != 8 * size
         self.memory = np.asarray(np.memmap(path, np.float64, "w+" if fresh else "r+", shape=size))
         self._registers = self.memory[len(_SWITCHES) : -_PULSE_TIMES].reshape(-1, BANKS)
@@ -54,9 +52,9 @@ class World:
         self.triggers = -self.pulses
 
     def pulse(self, when_s: float | None = None) -> None:
-        self._pulse_times[self.pulses % _PULSE_TIMES] = (
-            time.monotonic() if when_s is None else when_s
-        )
+        if when_s is None:
+            when_s = time.monotonic()
+        self._pulse_times[self.pulses % _PULSE_TIMES] = when_s
         self.pulses += 1
 
     def pulse_time(self, index: int) -> float:
