@@ -19,6 +19,7 @@ _ARRIVED_UM = 4
 _MOST_OFFSET_UM = 50
 _OFFSET_DRIFT_S = 300.0
 _HAND_AT_REST_S = 1.0
+_COASTING_S = 2.0  # The actuator may finish its travel after automatic control has ended.
 
 
 class Plant(NamedTuple):
@@ -51,8 +52,13 @@ class GapController:
         self.offset_um = offset_um
         """What the readback shows above the setpoint while the rolls stand at that."""
         self._settled_offset_um = offset_um
+        self._offset_limit_um = float(_MOST_OFFSET_UM)
         self._setpoint: int | None = None
         """Where the rolls are to stand; outside automatic control, where they were found."""
+        self._applied_um = 0
+        """The last setpoint of automatic control."""
+        self._disputed_um: float | None = None
+        """The position at which the rolls were found not to follow."""
         self._trim_centre: int | None = None
         self._doubt: str | None = "starting"
         self._deviation_um: float | None = None
@@ -63,7 +69,8 @@ class GapController:
         self._passing: tuple[float, float] = (-math.inf, 0.0)
         """When and where rolls that a hand turns were last seen to move."""
         self._stuck = False
-        self._has_been_turned = False
+        self._turned_far = False
+        self._offset_is_unsure = False
         self.gap = _gap("holding", "starting", valid=False)
 
     @property
@@ -87,8 +94,9 @@ class GapController:
         self.pacing.forget_windows()
 
     def resume(self) -> None:
-        """Go on after rolls that did not follow, hunted or did no good."""
+        """Go on after rolls that did not follow, were turned far, hunted or did no good."""
         self._stuck = False
+        self._turned_far = False
         self.pacing.start_afresh()
 
     def update(self, now: float, plant: Plant | None) -> list[Change]:
@@ -97,6 +105,7 @@ class GapController:
         self._readback.update(now, raw_um)
         if plant and not plant.permit:
             self._trim_centre = None
+            self._disputed_um = None
             self.resume()
         changes = list(self._watch_rolls(now))
         self._updated_s = now
@@ -115,16 +124,21 @@ class GapController:
             self._setpoint = round(position)
         off_um = position - self._setpoint
         if self.gap.mode == "automatic":
-            self._watch_following(now, off_um)
+            self._applied_um = self._setpoint
+            self._watch_following(now, position, off_um)
             return
         self._astray_since = None
         if self._arrive_by is not None:  # The actuator has its time again once control resumes.
             self._arrive_by = now + self._settings.follow_s
         if self._offset_due is not None:
-            self._offset_due = now + self._settings.follow_s
+            self._offset_is_unsure = True
+            if abs(self.offset_um + off_um) <= self._offset_limit_um:
+                self._learn_offset(now, off_um, min(self._offset_due, now + _COASTING_S))
+                return
+            self._offset_due = None
         yield from self._watch_for_a_hand(now, position, off_um)
 
-    def _watch_following(self, now: float, off_um: float) -> None:
+    def _watch_following(self, now: float, position: float, off_um: float) -> None:
         if self._offset_due is not None:
             self._learn_offset(now, off_um, self._offset_due)
             return
@@ -133,40 +147,54 @@ class GapController:
             self._settled_at = now + self.pacing.wait_s
         if abs(off_um) <= self._astray_um:
             self._astray_since = None
+            self._disputed_um = None
             if self._arrive_by is None:
-                self._shift_offset(off_um * min((now - self._updated_s) / _OFFSET_DRIFT_S, 1))
+                self._follow_drift(off_um * min((now - self._updated_s) / _OFFSET_DRIFT_S, 1))
             return
         # A hand and a fault of the sensor look alike, and following the second would run away.
         self._astray_since = self._astray_since or now
-        self._stuck = now >= self._astray_since + self._settings.follow_s
+        if now >= self._astray_since + self._settings.follow_s:
+            self._stuck = True
+            self._disputed_um = position
+
+    def _begin_to_learn_offset(self, now: float) -> None:
+        self._offset_due = now + self._settings.follow_s
+        self._offset_is_unsure = False
+        self._offset_limit_um = max(_MOST_OFFSET_UM, abs(self.offset_um) + self._astray_um)
 
     def _learn_offset(self, now: float, off_um: float, due: float) -> None:
-        """After a takeover the rolls go to the setpoint, so whatever else is read is offset."""
-        plausible = self._shift_offset(off_um)
+        """After a takeover the rolls go to the setpoint, so whatever else is read is offset.
+
+        One too large to believe holds the gap, but is kept: the next takeover would add it again.
+        """
+        self.offset_um += off_um
         if abs(self.offset_um - self._settled_offset_um) > _ARRIVED_UM:  # So the rolls have moved.
             self._settled_offset_um = self.offset_um
             self._wait_for_new_product(now)
+        self._offset_due = due
         if now >= due:
             self._offset_due = None
-            self._stuck = not plausible
+            self._stuck = abs(self.offset_um) > self._offset_limit_um
 
-    def _shift_offset(self, by_um: float) -> bool:
-        plausible = abs(self.offset_um + by_um) <= _MOST_OFFSET_UM
-        if plausible:
+    def _follow_drift(self, by_um: float) -> None:
+        if abs(self.offset_um + by_um) <= max(_MOST_OFFSET_UM, abs(self.offset_um)):
             self.offset_um += by_um
-        return plausible
 
     def _watch_for_a_hand(self, now: float, position: float, off_um: float) -> Iterator[Change]:
         if abs(position - self._passing[1]) > self._astray_um / 2:
             self._passing = (now, position)
-        # Right after a takeover, the readback's offset may be what moved.
-        if abs(off_um) <= self._astray_um + (_MOST_OFFSET_UM if self._offset_due else 0):
+        if abs(off_um) <= self._astray_um:
+            return
+        if self._disputed_um is not None and abs(position - self._disputed_um) <= self._astray_um:
             return
         self._wait_for_new_product(now)
         if now >= self._passing[0] + _HAND_AT_REST_S:
             self._arrive_by = None
-            self._offset_due = None
-            self._has_been_turned = True
+            self._disputed_um = None
+            self._offset_is_unsure = True
+            # Should it be the sensor that jumped, going on would move the rolls as far.
+            is_far = abs(position - self._applied_um) > _MOST_OFFSET_UM
+            self._turned_far = is_far and self._trim_centre is not None
             yield self._set("hand", round(position))
 
     def _control(self, now: float) -> Iterator[Change]:
@@ -176,9 +204,8 @@ class GapController:
         if self._trim_centre is None:
             yield self._take_over(now, position, self._setpoint)
             return
-        if self._has_been_turned:
-            self._has_been_turned = False
-            self._offset_due = now + self._settings.follow_s
+        if self._offset_is_unsure:
+            self._begin_to_learn_offset(now)
         if self._offset_due or self._arrive_by or self._astray_since:
             return
         if self._stepped() != self._setpoint and self.pacing.may_move(now):
@@ -190,13 +217,11 @@ class GapController:
     def _take_over(self, now: float, position: float, setpoint: int) -> Change:
         """Start from where the rolls are. The readback's offset shows once they have settled."""
         settings = self._settings
-        # Until that has shown, a second takeover from the readback would add it again.
-        if self._offset_due or abs(position - setpoint) <= _ARRIVED_UM:
+        if abs(position - setpoint) <= _ARRIVED_UM:
             position = setpoint
         self._trim_centre = min(max(round(position), settings.min_um), settings.max_um)
-        self._offset_due = now + settings.follow_s
+        self._begin_to_learn_offset(now)
         self._arrive_by = None
-        self._has_been_turned = False
         return self._set("takeover", self._trim_centre)
 
     def _set(self, cause: Literal["move", "takeover", "hand"], to_um: int) -> Change:
@@ -215,9 +240,9 @@ class GapController:
         assert setpoint is not None
         low = max(settings.min_um, setpoint - settings.step_um)
         high = min(settings.max_um, setpoint + settings.step_um)
-        if self._trim_centre is not None:  # Rolls that stand past the trim may only come back.
-            low = max(low, min(self._trim_centre - settings.trim_um, setpoint))
-            high = min(high, max(self._trim_centre + settings.trim_um, setpoint))
+        if self._trim_centre is not None:
+            low = max(low, self._trim_centre - settings.trim_um)
+            high = min(high, self._trim_centre + settings.trim_um)
         return min(max(round(setpoint + self.pacing.correction_um()), low), high)
 
     def _hold_reason(self, plant: Plant | None) -> str | None:
@@ -229,6 +254,8 @@ class GapController:
             return "outside_limits"
         if self._doubt == "operator":
             return self._doubt
+        if self._turned_far or self._is_past_trim:
+            return "turned"
         if self._stuck:
             return "not_following"
         return self.pacing.failure or self._doubt
@@ -238,10 +265,17 @@ class GapController:
         settings = self._settings
         return self._setpoint is not None and settings.min_um <= self._setpoint <= settings.max_um
 
+    @property
+    def _is_past_trim(self) -> bool:
+        if self._trim_centre is None or self._setpoint is None:
+            return False
+        return abs(self._setpoint - self._trim_centre) > self._settings.trim_um
+
     def _report(self, plant: Plant | None) -> Gap:
         readback = self._readback.um if plant and plant.alive else None
+        is_usable = self._within_limits and not self._is_past_trim
         values = {
-            "setpoint_um": self._setpoint if self._within_limits else None,
+            "setpoint_um": self._setpoint if is_usable else None,
             "readback_um": None if readback is None else round(readback),
             "deviation_um": None if self._deviation_um is None else round(self._deviation_um, 1),
         }

@@ -14,6 +14,7 @@ _SIGMAS_TO_START = 4.0  # From rest, where an hour brings two thousand chances t
 _SIGMAS_TO_GO_ON = 2.5
 _SIGMAS_OF_A_CHANGE = 3.0  # Asked after every move.
 _SIGMAS_AT_LAST = 2.0  # Asked once, after a long look.
+_SIGMAS_OF_A_TREND = 1.0  # A false one costs only a window's wait.
 _WINDOWS_AT_REST = 8
 _IDLE_TRAVEL_UM = 100
 _SHORTEST_DELAY_S = 2.0
@@ -43,6 +44,7 @@ class _Approach:
     """1 where the product is too coarse, and -1 where it is too fine."""
     seen: list[Deviation] = field(default_factory=list)
     travel_um: float = 0.0
+    is_last_try: bool = False
 
     def change(self, now: Deviation) -> float:
         """Return how much worse the product has become, in standard errors."""
@@ -77,7 +79,8 @@ class Pacing:
 
     @property
     def _in_doubt(self) -> bool:
-        return bool(self._approach and self._approach.travel_um >= _IDLE_TRAVEL_UM)
+        approach = self._approach
+        return bool(approach and (approach.is_last_try or approach.travel_um >= _IDLE_TRAVEL_UM))
 
     def observe(self, deviation: Deviation) -> None:
         self._windows.append(deviation)
@@ -114,7 +117,7 @@ class Pacing:
         if not self._approach or self._approach.side != side:
             self._approach = _Approach(side, windows)
         elif self._in_doubt:
-            return self._has_improved(self._approach)
+            return self._may_go_on(self._approach)
         else:
             self._follow(self._approach, windows)
         return not self.failure
@@ -155,13 +158,27 @@ class Pacing:
         else:
             approach.seen += windows
 
-    def _has_improved(self, approach: _Approach) -> bool:
-        """After much travel with nothing to show for it, take a long look before going on."""
+    def _may_go_on(self, approach: _Approach) -> bool:
+        """After much travel with nothing to show for it, take a long look before going on.
+
+        The moves may only have kept pace with a changing wheat. So wait until the product is
+        steady, and let one more step decide.
+        """
         if len(self._windows) < _WINDOWS_AT_REST:
             return False
         windows = list(self._windows)
         if approach.change(_pooled(windows)) < -_SIGMAS_AT_LAST:
             self._approach = _Approach(approach.side, windows)
             return True
-        self.failure = "no_effect"
-        return False
+        if len(windows) < max(_POOLED) or _is_worsening(approach.side, windows):
+            return False
+        if approach.is_last_try:
+            self.failure = "no_effect"
+            return False
+        self._approach = _Approach(approach.side, windows, is_last_try=True)
+        return True
+
+
+def _is_worsening(side: float, windows: list[Deviation]) -> bool:
+    middle = len(windows) // 2
+    return _Approach(side, windows[:middle]).change(_pooled(windows[middle:])) > _SIGMAS_OF_A_TREND

@@ -17,6 +17,7 @@ _OWN_ALARMS = [
     for code in codes.table()
     if code.is_controllers_own and Trait.ALARM in code.traits and code.name != "plc_lost"
 ]
+_DROPOUT_ALARM_S = 5.0  # A shorter loss of the readback holds the gap without one.
 
 
 class Rolls:
@@ -25,6 +26,7 @@ class Rolls:
         self._line = line
         self._target = target_for(settings, line.grader)
         self.controller = GapController(settings, offset_um)
+        self._read_back_s = line.clock.monotonic()
 
     def change_model(self, now: float) -> None:
         self._target = target_for(self.settings, self._line.grader)
@@ -51,8 +53,16 @@ class Rolls:
             wait_s = controller.pacing.wait_s
             text = f"The gap overshot; moves are now smaller, and {wait_s:.0f} s apart"
             yield Event(kind="control", code="slowed", text=text, values={"wait_s": wait_s})
+        self._raise_alarms(now)
+
+    def _raise_alarms(self, now: float) -> None:
+        reason = self.controller.gap.reason
+        if reason != "no_readback":
+            self._read_back_s = now
+        elif now < self._read_back_s + _DROPOUT_ALARM_S:
+            reason = None
         for code in _OWN_ALARMS:
-            self._line.alarms.set(code, controller.gap.reason == code)
+            self._line.alarms.set(code, reason == code)
 
     def _obstacle(self, stale: bool) -> str | None:
         """Return what holds the gap at once, without waiting for the window to end."""

@@ -51,12 +51,13 @@ def test_whatever_the_inputs_the_setpoint_keeps_its_limits_and_each_change_is_re
                 moves += 1
                 assert all(plant)
                 assert abs(last - change.from_um) <= 20
-                assert abs(last - centre) <= max(60, abs(change.from_um - centre))
+                assert abs(last - centre) <= 60
         gap = controller.gap
         assert gap.setpoint_um is None or 300 <= gap.setpoint_um <= 500
         assert not gap.valid or (plant.alive and plant.may_act and gap.mode != "holding")
         if gap.mode == "automatic":
             assert (gap.setpoint_um, plant.permit) == (last, True)
+            assert abs(last - centre) <= 60
     assert moves > 2
 
 
@@ -105,26 +106,80 @@ def test_noise_on_the_readback_does_not_keep_the_product_off_target():
     assert abs(mill.run(60)[-1]) < 20
 
 
-def test_a_sensor_that_jumps_holds_the_gap_and_does_not_run_away():
+def hold(mill, reason, seconds=5):
+    for _ in range(10 * seconds):
+        mill.controller.distrust(reason, mill.now)
+        mill.run(0.1)
+
+
+def give_a_new_permit(mill):
+    mill.permit = False
+    mill.run(3)
+    mill.permit = True
+
+
+@pytest.mark.parametrize("jump_um", [60, -120])
+def test_a_sensor_that_jumps_moves_no_rolls_however_often_the_operator_resumes(jump_um):
     mill = mill_with()
     mill.run(20)
-    mill.readback_fault_um = 60
-    mill.run(60)
-    assert (mill.alarm, mill.stand.position_um) == ("not_following", 400)
+    mill.readback_fault_um = jump_um
+    for _ in range(3):
+        mill.controller.resume()
+        mill.run(30)
+        assert (mill.alarm, mill.stand.position_um) == ("not_following", 400)
 
 
-def test_a_hand_on_held_rolls_is_reported_and_control_goes_on_from_there():
+def test_a_sensor_that_jumps_during_a_hold_moves_no_rolls():
+    mill = mill_with()
+    mill.run(20)
+    for jump_um in (120, 250):
+        mill.readback_fault_um = jump_um
+        hold(mill, "no_product")
+        mill.run(30)
+        assert (mill.alarm, mill.stand.position_um) == ("turned", 400)
+    mill.controller.resume()
+    mill.run(30)
+    assert (mill.alarm, mill.controller.gap.setpoint_um) == ("turned", None)
+
+
+def test_an_offset_too_large_to_believe_alarms_and_is_not_added_again():
+    mill = mill_with(readback_offset_um=70)
+    mill.on_target_um = None
+    mill.run(30)
+    assert mill.alarm == "not_following"
+    for _ in range(3):
+        give_a_new_permit(mill)
+        mill.run(20)
+    assert mill.stand.position_um == pytest.approx(470, abs=2)
+
+
+@pytest.mark.parametrize(("reason", "to_um"), [("operator", 300), ("no_product", 380)])
+def test_a_hand_on_held_rolls_is_reported_and_control_goes_on_from_there(reason, to_um):
     mill = mill_with(readback_offset_um=12, readback_noise_um=2)
     mill.on_target_um = None
     mill.run(20)
-    mill.stand.place(360)
-    for _ in range(50):
-        mill.controller.distrust("operator", mill.now)
-        mill.run(0.1)
+    mill.stand.place(to_um)
+    hold(mill, reason)
+    if reason == "operator":
+        mill.controller.resume()
     mill.run(30)
     assert causes(mill) == ["takeover", "hand"]
     assert mill.controller.gap.mode == "automatic"
-    assert mill.stand.position_um == pytest.approx(360, abs=4)
+    assert mill.stand.position_um == pytest.approx(to_um, abs=4)
+
+
+def test_a_hand_after_a_short_spell_of_control_is_not_undone():
+    mill = mill_with()
+    mill.on_target_um = None
+    mill.run(4)
+    mill.permit = False
+    mill.run(5)
+    mill.stand.place(440)
+    mill.run(5)
+    mill.permit = True
+    mill.run(20)
+    assert causes(mill) == ["takeover", "hand", "takeover"]
+    assert mill.stand.position_um == pytest.approx(440, abs=2)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -151,15 +206,17 @@ def test_travel_that_does_no_good_ends_in_a_hold(seed, gain):
     mill.stand.hardness = 0.8
     mill.run(300)
     assert mill.alarm == "no_effect"
-    assert mill.stand.position_um == pytest.approx(300, abs=1)
+    assert mill.stand.position_um == pytest.approx(280, abs=1)
 
 
-def test_a_slow_drift_of_the_wheat_is_followed_for_more_than_100_um():
-    mill = mill_with()
+@pytest.mark.parametrize("seconds", [60, 120, 240, 900])
+def test_a_gradual_change_of_the_wheat_is_followed_for_more_than_100_um(seconds):
+    mill = mill_with(backlash_um=12)
     for step in range(150):
         mill.stand.hardness = step / 100
-        errors = mill.run(6)
-    assert (mill.alarm, abs(errors[-1]) < 30) == (None, True)
+        mill.run(seconds / 150)
+    errors = mill.run(200)
+    assert (mill.alarm, abs(errors[-1]) < 20) == (None, True)
 
 
 def test_the_trim_is_limited_and_nothing_winds_up():

@@ -50,6 +50,17 @@ def test_the_readbacks_offset_is_remembered_across_a_restart(mill):
     assert loop.memory.process["readback_offset_um"] == pytest.approx(9, abs=1)
 
 
+def test_a_dead_position_sensor_alarms_and_a_dropout_only_holds(mill):
+    loop = Loop(mill)
+    loop.run(3)
+    raised = []
+    for beat in range(80):
+        loop.clock.sleep(0.1)
+        loop.write(plc_heartbeat=1000 + beat, gap_readback_um=0)
+        raised.append("no_readback" in loop.alarms)
+    assert (any(raised[:40]), raised[-1]) == (False, True)
+
+
 def test_a_change_of_model_holds_the_gap_until_a_whole_new_window(mill):
     loop = Loop(mill, mill, seed=1)
     loop.run(3)
