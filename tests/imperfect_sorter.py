@@ -17,6 +17,7 @@ from inspector.contracts.messages import GradeResult
 from inspector.contracts.registers import Status
 from inspector.grading.grader import Grader, Judgement
 from inspector.line.events import Inspected
+from inspector.runtime.plc_order import PlcHeard, PlcOrder
 from inspector_drivers.clock import VirtualClock
 from inspector_drivers.frames import Frame, Span
 from inspector_drivers.genicam.timing import CameraClock
@@ -67,6 +68,8 @@ class ImperfectSorter:
         self._holding = {"part_id": 0, "acknowledge": 0, "model_request": 0}
         self._line_stalled_until = self._worker_free_s = self._down_until = 0.0
         self._server_stall = Span(0, 0)
+        self._unwritten = set()
+        self._triggered = set()
         self._line = None
         self._start()
         self.counts = Counter()
@@ -88,6 +91,8 @@ class ImperfectSorter:
             }[habit]
             if rng.random() >= faults.unwritten_id:
                 self._at(written, self._plc_writes, part_id=slab)
+            else:
+                self._unwritten.add(slab)
             if rng.random() >= faults.unseen_trigger:
                 self._at(now, self._trigger, slab)
                 if rng.random() < faults.double_trigger:
@@ -128,12 +133,16 @@ class ImperfectSorter:
         self._triggers = 0
         self._slab_of = {}
         self._waiting = deque()
+        self._plc_order = PlcOrder()
+        self._plc_order.id_came_through("modbus")
         self._at(self._clock.seconds + 0.03, self._plc_writes)
 
     def _restart(self):
         if self._clock.seconds < self._down_until:
             return
-        if self._waiting:  # An orderly stop gives every trigger its decision first.
+        if (
+            self._waiting or self._plc_order.waiting
+        ):  # An orderly stop gives every trigger its decision first.
             self._at(self._clock.seconds + 0.05, self._restart)
             return
         self._tally_run()
@@ -174,6 +183,7 @@ class ImperfectSorter:
         number = self._triggers
         self._triggers += 1
         self._slab_of[number] = slab
+        self._triggered.add(slab)
         arrives_s = now + self._delay_s + rng.uniform(0.005, 0.08)
         frame = Frame(number, 0, "", None, exposed_s=now, triggered=self._timed(now, arrives_s))
         lost = rng.random() < self._faults.lost_frame
@@ -182,7 +192,7 @@ class ImperfectSorter:
             frame = replace(frame, triggered=Span(polled_s, polled_s + _POLL_S), problem="Lost")
         took_s = 0.45 if rng.random() < 0.2 else 0.03
         self._worker_free_s = max(self._worker_free_s, arrives_s) + took_s
-        self._waiting.append((frame, slab))
+        self._waiting.append(frame)
         self._at(self._worker_free_s, self._inspected)
 
     def _timed(self, triggered_s, arrives_s):
@@ -200,11 +210,25 @@ class ImperfectSorter:
         if self._clock.seconds < self._line_stalled_until:  # The PLC's writes go first.
             self._at(self._line_stalled_until + 1e-6, self._inspected)
             return
-        frame, slab = self._waiting.popleft()
-        grader = self._line.grader
-        judgement = grader.judge(frame) if frame.problem else self._judgement(grader, slab)
-        self._line.handle(Inspected(frame, judgement, self._line.line.process.context))
-        self._at(self._clock.seconds + self._rng.uniform(0.02, 2), self._plc_reads)
+        frame = self._waiting.popleft()
+        self._release(Inspected(frame, None, self._line.line.process.context))
+
+    def _release(self, *new):
+        now = self._clock.seconds
+        if now < self._line_stalled_until:
+            self._at(self._line_stalled_until + 1e-6, self._release, *new)
+            return
+        stall = self._server_stall
+        heard_s = stall.earliest_s if now <= stall.latest_s else now - self._rng.uniform(0, 0.025)
+        self._plc_order.heard("modbus", PlcHeard(heard_s))
+        for event in self._plc_order.release(new, now):
+            frame, grader = event.frame, self._line.grader
+            slab = self._slab_of[frame.number]
+            judgement = grader.judge(frame) if frame.problem else self._judgement(grader, slab)
+            self._line.handle(replace(event, judgement=judgement))
+            self._at(now + self._rng.uniform(0.02, 2), self._plc_reads)
+        if self._plc_order.waiting:
+            self._at(now + _POLL_S, self._release)
 
     def _colour_of(self, slab):
         return self._names[slab * 7919 % 101 % len(self._names)]
@@ -236,9 +260,14 @@ class ImperfectSorter:
             right = read["class_1"] and classes[read["class_1"] - 1] == self._colour_of(
                 read["result_part_id"]
             )
-            self.counts["wrong_bin"] += not right
+            if not self._passes_for_the_next(read["result_part_id"]):
+                self.counts["wrong_bin"] += not right
             self.counts["valid_unless_ok"] += registers.RESULTS[read["result_status"]] != "ok"
         self._plc_writes(acknowledge=read["result_number"])
+
+    def _passes_for_the_next(self, slab):
+        """An id with no trigger, then a trigger with no id, look just like one sound slab."""
+        return slab not in self._triggered and slab + 1 in self._unwritten
 
     def _tally_run(self):
         decisions = self._line.of("decision")
@@ -250,4 +279,5 @@ class ImperfectSorter:
             if decision.part == str(self._slab_of[decision.frame]):
                 self.counts["with_their_id"] += 1
             elif decision.part is not None and decision.status == "ok":
-                self.counts["wrong_id"] += 1
+                is_hidden = self._passes_for_the_next(int(decision.part))
+                self.counts["hidden_swap" if is_hidden else "wrong_id"] += 1

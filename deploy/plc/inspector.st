@@ -8,7 +8,8 @@ VAR_INPUT
     AutoSelected : BOOL;        (* the operator's switch *)
     GapReadback : UINT;         (* µm; 0 on a slab line *)
     GapMin, GapMax : UINT;      (* the PLC owns the limits and the roll protection *)
-    NextPartId : UDINT;         (* set before the slab's trigger *)
+    NextPartId : UDINT;         (* new for each slab; set it straight after the last trigger,
+                                   so that HR is written well before the slab's own *)
     ModelNumber : UINT;
 END_VAR
 VAR_OUTPUT

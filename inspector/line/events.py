@@ -1,5 +1,6 @@
 """What happens to a line. What outputs and people send is in `contracts.commands`."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,8 @@ class Inspected:
     ring_place: int | None = None
     """Where the pixels are kept among the recent frames."""
     awaits_review: bool = False
+    plc_heard_s: float = math.inf
+    """The line has had all that the PLC wrote until then."""
 
     def decision(self, model_id: str, now: float) -> Decision:
         latency_s = self.latency_s

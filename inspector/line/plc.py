@@ -97,9 +97,14 @@ class ClassNumbers:
     def __init__(self, grader: Grader, choices: ModelChoices) -> None:
         fixed = {name.casefold(): numbers for name, numbers in choices.class_numbers.items()}
         grades = grader.model.grades
-        if fixed and not any(grade.name.casefold() in fixed for grade in grades):
-            names = ", ".join(grade.name for grade in grades)
-            raise UsageError(f"class_numbers names none of the model's grades: {names}")
+        # Numbers for another model's grade are fine, unless they may be misspelt for one of these.
+        foreign = fixed.keys() - {grade.name.casefold() for grade in grades}
+        unnumbered = [grade.name for grade in grades if grade.name.casefold() not in fixed]
+        if foreign and unnumbered:
+            raise UsageError(
+                f"class_numbers.{min(foreign)} is no grade of this model, "
+                f"and its grade '{unnumbered[0]}' has no numbers"
+            )
         self._by_grade: dict[str, dict[object, int]] = {}
         for grade in grades[: registers.GRADES]:
             in_order = {name: place for place, name in enumerate(grade.classes, 1)}

@@ -63,7 +63,7 @@ def serve(service: Service) -> None:
         guard.start()
         guard.configure_curve_callback("*", _ListedKeys(settings.client_keys))
         options = {zmq.CURVE_SERVER: 1, zmq.CURVE_SECRETKEY: secret.encode()}
-    arrivals = Arrivals()
+    arrivals = Arrivals(service)
     with sockets.bind(zmq.REP, settings.bind, options) as socket:
         service.ready()
         while service.keep_running():

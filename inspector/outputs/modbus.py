@@ -64,7 +64,7 @@ class _Server(ModbusTcpServer):
     def __init__(self, service: Service) -> None:
         self.settings = service.config.output("modbus", ModbusSettings)
         self._service = service
-        self._arrivals = Arrivals()
+        self._arrivals = Arrivals(service)
         self._written: dict[str, int] = {}
         bit = [SimData(0, values=False, datatype=DataType.BITS, readonly=True)]
         holding = [SimData(0, count=registers.length(INPUTS), datatype=DataType.REGISTERS)]

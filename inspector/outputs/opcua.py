@@ -127,7 +127,7 @@ async def _run(service: Service) -> None:
 
     server = await _open(service.config)
     node_ids = await _add_nodes(server)
-    arrivals = Arrivals()
+    arrivals = Arrivals(service)
     _take_writes(server, service, arrivals)
     async with server:
         service.ready()

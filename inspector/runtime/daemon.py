@@ -27,6 +27,7 @@ from inspector.runtime.dispatcher import Dispatcher
 from inspector.runtime.line_file import LineConfig
 from inspector.runtime.memory_file import MemoryFile, model_to_start_with
 from inspector.runtime.model_loading import load_model
+from inspector.runtime.plc_order import PlcHeard, PlcOrder
 from inspector.runtime.recent_frames import RingMemory
 from inspector.runtime.service import Answer, OutputOrders, Question
 from inspector.runtime.supervisor import Supervisor
@@ -79,6 +80,11 @@ def _reset_simulator(config: LineConfig, product: str) -> Sequence[str]:
         return ()
     world.reset(config.camera)
     return cameras.simulator_for(config.camera, product).DISTURBANCES
+
+
+def _holds_a_part_id(message: object) -> bool:
+    body = message.body if isinstance(message, Question) else message
+    return isinstance(body, commands.PlcWrite) and bool(body.values.get("part_id"))
 
 
 class Daemon:
@@ -134,6 +140,7 @@ class Daemon:
             self._line, config, line_file, self._publisher, rings, self._worker, self._outputs
         )
         self._keeps_every_part = orders.delivery == "every"
+        self._plc_order = PlcOrder()
         self._stored: Mapping[str, int] = {}
         self._tick_s = _TICK_S
         self._tick_due = 0.0
@@ -164,6 +171,7 @@ class Daemon:
         self._systemd.notify("STOPPING=1")
         self._tick_s = _STOPPING_TICK_S
         self._stop_children([self._worker.child], _WORKER_STOP_S)
+        self._serve_until(lambda: not self._plc_order.waiting, None)
         self._dispatcher.dispatch(events.PhaseChanged("stopping"))
         self._stop_children(self._outputs.recorders, _CLIPS_STOP_S)
         self._serve_until(self._journal_is_level, _JOURNAL_WAIT_S)
@@ -200,16 +208,20 @@ class Daemon:
         zmq.zmq_poll(wanted, math.ceil(1000 * max(self._tick_due - time.monotonic(), 0)))
 
     def _take_messages(self) -> None:
-        # A frame waits for all that the PLC wrote before it, which may hold its part id.
         from_worker = self._worker.child.receive()
         for child, message in self._outputs.receive():
-            if isinstance(message, Question):
+            if _holds_a_part_id(message):
+                self._plc_order.id_came_through(child.name)
+            if isinstance(message, PlcHeard):
+                self._plc_order.heard(child.name, message)
+            elif isinstance(message, Question):
                 child.send(self._answer(message))
             elif isinstance(message, commands.Stored):
                 self._stored = message.next_seq
             elif isinstance(message, commands.Notice):
                 self._take_notice(message, child.name)
-        for event in self._worker.events_from(from_worker):
+        worker_events = self._worker.events_from(from_worker)
+        for event in self._plc_order.release(worker_events, time.monotonic()):
             self._dispatcher.dispatch(event)
 
     def _take_notice(self, notice: commands.Notice, sender: str) -> None:

@@ -19,8 +19,8 @@ from tests.imperfect_mills import trial
 from tests.imperfect_sorter import EVERY_FAULT, Faults, ImperfectSorter
 from tests.support import ROOT, running
 
-MILLS = range(10_000, 11_000)
-SORTERS = range(10_000, 10_020)
+MILLS = range(20_000, 21_000)
+SORTERS = range(20_000, 20_020)
 SLABS_A_SORTER = 5000
 
 
@@ -56,6 +56,7 @@ def imperfect_sorter(scratch):
         "decisions": "Decisions",
         "with_their_id": "With their own id",
         "wrong_id": "`ok` under another slab's id",
+        "hidden_swap": "The same, where no trigger came for that id and no id for this trigger",
         "taken": "Results that the PLC took",
         "results_lost": "Counted in `results_lost`",
         "valid": "Valid",

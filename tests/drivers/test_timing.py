@@ -31,7 +31,7 @@ def test_a_clock_that_cannot_be_read_rightly_gives_only_what_the_arrival_says(ti
 def test_a_write_that_is_read_after_a_stall_may_have_come_at_any_time_during_it(monkeypatch):
     now = [10.0]
     monkeypatch.setattr(arrivals.time, "monotonic", lambda: now[0])
-    server = arrivals.Arrivals()
+    server = arrivals.Arrivals(None)
     stamps = []
     for step in (0.004, 2, 0.001, 0.006):
         now[0] += step

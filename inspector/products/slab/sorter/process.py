@@ -1,5 +1,6 @@
 """The sorter: one decision for each trigger, under the right part id, queued for the PLC."""
 
+import math
 from collections.abc import Iterator
 
 from pydantic import BaseModel
@@ -11,7 +12,7 @@ from inspector.line.events import Inspected
 from inspector.line.memory import Memory
 from inspector.line.plc import PlcLink, PlcResult, ResultNumbers
 from inspector.line.process import PlcView, Process, ProcessEvent, Surroundings
-from inspector.products.slab.sorter.part_ids import Match, PartIds
+from inspector.products.slab.sorter.part_ids import LONGEST_BOUNCE_S, Match, PartIds
 from inspector.products.slab.sorter.results import Queued, ResultQueue
 from inspector_drivers.frames import Frame, Span
 
@@ -39,9 +40,13 @@ class Sorter(Process):
         self._ids_seen = False
         self._ids_awaited = _TRIGGERS_TO_FORGET_IDS if before.plc_writes_ids else 0
         self._good_ids = 0
+        self._blind_s = line.clock.monotonic() if before.plc_writes_ids else -math.inf
+        """Until when a restart has hidden the triggers."""
         self._remember()
 
     def handle(self, event: ProcessEvent) -> Iterator[Message]:
+        if self._ids_awaited and not self.line.running:
+            self._blind_s = self.line.clock.monotonic()
         if isinstance(event, Inspected):
             yield self._decide(event)
         elif isinstance(event, PlcWrite) and self.line.plc:
@@ -75,7 +80,7 @@ class Sorter(Process):
     def _decide(self, event: Inspected) -> Decision:
         frame = event.frame
         decision = event.decision(self.line.grader.model.id, self.line.clock.monotonic())
-        match = self._match(frame)
+        match = self._match(frame, event.plc_heard_s)
         if match:
             decision.part = str(match.part_id) if match.part_id else None
         elif not (frame.recorded or {}).get("decision"):  # Else it keeps its recorded part.
@@ -86,17 +91,19 @@ class Sorter(Process):
             self._offer(decision, frame, match or Match(None), self.line.plc)
         return decision
 
-    def _match(self, frame: Frame) -> Match | None:
+    def _match(self, frame: Frame, heard_s: float) -> Match | None:
         """Return None on a line whose PLC gives no ids."""
         if not (plc := self.line.plc):
             return None
         now = self.line.clock.monotonic()
-        match = self._part_ids.match(frame.triggered, now)
+        match = self._part_ids.match(frame.triggered, now, heard_s)
         if not (self._ids_seen or self._ids_awaited):
             return None
         self._ids_awaited = max(self._ids_awaited - 1, 0)
         if plc.ever_heard and not plc.alive(frame.exposed_s or now):
             match = Match(None, "part_unknown")  # It may have a newer id, which did not get here.
+        if frame.triggered and frame.triggered.latest_s < self._blind_s + LONGEST_BOUNCE_S:
+            match = Match(None, "part_unknown")  # It may be the second trigger of a hidden slab.
         self._good_ids = 0 if match.problem else self._good_ids + 1
         if match.problem:
             self.line.alarms.set(match.problem, True)

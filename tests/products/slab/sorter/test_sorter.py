@@ -18,7 +18,7 @@ from tests.lines import LineUnderTest
 class Belt(LineUnderTest):
     number = 0
 
-    def slab(self, colour="white", part_id=None, after_s=1.0, uncertain_s=0.0):
+    def slab(self, colour="white", part_id=None, after_s=1.0, uncertain_s=0.0, **heard):
         if part_id:
             self.write(part_id=part_id)
         self.clock.sleep(after_s)
@@ -32,7 +32,8 @@ class Belt(LineUnderTest):
         )
         self.number += 1
         self.clock.sleep(0.01)
-        self.handle(Inspected(frame, Judgement("ok", None, grades), self.line.process.context))
+        judgement = Judgement("ok", None, grades)
+        self.handle(Inspected(frame, judgement, self.line.process.context, **heard))
         return self.of("decision")[-1].part
 
     def take(self):
@@ -83,6 +84,35 @@ def test_an_id_that_comes_at_about_the_trigger_is_given_to_no_slab(slabs):
     assert [line.slab(), line.slab(part_id=10)] == [None, "10"]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_an_id_that_comes_just_after_its_trigger_is_not_given_to_the_next_slab(slabs, seed):
+    """The PLC sets each id 30 ms before the trigger, and writes its block every 100 ms."""
+    rng = np.random.default_rng(seed)
+    line = Belt(slabs)
+    line.slab(part_id=1)
+    for part_id, lead_s in enumerate([0.02, *rng.uniform(-0.07, 0.03, 100)], 2):
+        line.clock.sleep(1)
+        if lead_s > 0:
+            assert line.slab(part_id=part_id, after_s=lead_s) == str(part_id)
+        else:
+            assert line.slab(after_s=0) is None
+            line.clock.sleep(-lead_s)
+            line.write(part_id=part_id)
+
+
+def test_a_slab_has_no_id_while_the_plcs_newest_may_wait_in_a_stalled_server(slabs):
+    line = Belt(slabs)
+    assert line.slab(part_id=7, plc_heard_s=line.clock.seconds + 0.5) is None
+    assert line.slab(part_id=9) == "9"
+
+
+def test_a_trigger_straight_after_a_restart_may_be_a_hidden_slabs_second(slabs):
+    line = Belt(slabs)
+    line.slab(part_id=7)
+    again = Belt(slabs, memory=line.memory)
+    assert [again.slab(part_id=9, after_s=0.02), again.slab(part_id=10)] == [None, "10"]
+
+
 def test_a_double_trigger_does_not_take_the_next_slabs_id(slabs):
     line = Belt(slabs)
     assert [line.slab(part_id=7), line.slab(part_id=8, after_s=0.02), line.slab()] == [
@@ -114,8 +144,9 @@ def test_the_line_file_fixes_the_class_numbers_and_a_class_without_one_is_refuse
     assert line.outputs().items() >= {"class_1": 11, "class_2": 2}.items()
     line.handle(commands.SwitchModel("a test", 2))
     assert "class_numbers.colour has no number for 'black'" in line.alarms["model_refused"]
-    with pytest.raises(UsageError, match="none of the model's grades"):
-        Belt(slabs, class_numbers={"color": numbers})
+    veins = {name: place for place, name in enumerate(slabs.model.grades[1].classes, 1)}
+    with pytest.raises(UsageError, match="color is no grade of this model"):
+        Belt(slabs, class_numbers={"color": numbers, "veins": veins})
 
 
 def test_a_restart_keeps_the_results_that_have_ids_and_counts_the_others(slabs):
