@@ -103,6 +103,13 @@ class RecordClip:
 
 
 @dataclass(frozen=True)
+class ClipsFinished:
+    """From the recorder: so many more requests need not be repeated to its successor."""
+
+    count: int
+
+
+@dataclass(frozen=True)
 class Stored:
     """For each topic, the `seq` up to which the journal holds the messages."""
 

@@ -11,7 +11,6 @@ from pydantic import Field
 
 from inspector.contracts.commands import Stored
 from inspector.contracts.messages import iso_time
-from inspector.errors import UsageError
 from inspector.records import journal
 from inspector.records.journal import TOPICS, Journal
 from inspector.runtime.service import Output, Service
@@ -118,11 +117,11 @@ def serve(service: Service) -> None:
                 writer.run()
                 return
         except _JournalGoneError:
-            cause = "was moved or deleted"
-        except (sqlite3.DatabaseError, UsageError) as error:
+            cause = "or its log was moved, deleted or emptied"
+        except (sqlite3.DatabaseError, journal.DamagedJournalError) as error:
             kept_as = journal.set_aside(service.config.state_dir)
-            cause = f"is damaged ({error}), and is kept as {kept_as}"
-        service.announce("journal_replaced", f"The journal {cause}; a new one was begun")
+            cause = f"is damaged ({error.__cause__ or error}), and is kept as {kept_as}"
+        service.announce("journal_replaced", f"The journal {cause}; it was begun anew")
         time.sleep(_COMMIT_S)
 
 

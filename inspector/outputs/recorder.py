@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from inspector.contracts import codes
-from inspector.contracts.commands import AskSetup, ClipSaved, Loss
+from inspector.contracts.commands import AskSetup, ClipSaved, ClipsFinished, Loss
 from inspector.contracts.messages import Decision
 from inspector.errors import UsageError
 from inspector.records.quota import Quota, new_name
@@ -154,17 +154,22 @@ class Clips:
         self._wanted: set[str] = set()
         self._threads: dict[str, threading.Thread] = {}
         self._next_alarm_s = 0.0
+        self._requests_taken = 0
 
     def begin_wanted(self) -> bool:
         """Return whether any clip is unfinished."""
         requests = self._service.clip_requests
         while not requests.empty():
             self._want(requests.get().kind)
+            self._requests_taken += 1
         self._threads = {kind: each for kind, each in self._threads.items() if each.is_alive()}
         for kind in self._wanted - self._threads.keys():
             self._wanted.remove(kind)
             self._threads[kind] = threading.Thread(target=self._save, args=(kind,))
             self._threads[kind].start()
+        if self._requests_taken and not self._threads:
+            self._service.tell(ClipsFinished(self._requests_taken))
+            self._requests_taken = 0
         return bool(self._threads)
 
     def _want(self, kind: str) -> None:

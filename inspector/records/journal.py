@@ -54,6 +54,10 @@ ON CONFLICT (minute_ms, grade, status, class) DO UPDATE SET count = count + excl
 Json = dict[str, Any]
 
 
+class DamagedJournalError(UsageError):
+    pass
+
+
 def milliseconds(iso: str) -> int:
     return round(1000 * datetime.fromisoformat(iso).timestamp())
 
@@ -64,17 +68,17 @@ def check_version(database: sqlite3.Connection, path: Path) -> int:
     except sqlite3.OperationalError:
         raise  # A full disk or a lock, which may pass.
     except sqlite3.DatabaseError as error:
-        raise UsageError(f"the journal {path} is damaged ({error}); move it away") from error
+        raise DamagedJournalError(f"the journal {path} is damaged ({error})") from error
     if version > FORMAT_VERSION:
         raise UsageError(f"the journal {path} is of a later format; upgrade inline-inspector")
     return version
 
 
 def check(state_dir: Path) -> None:
-    """Refuse a journal that is damaged or of a later format, before a line starts on it."""
+    """Refuse a journal of a later format, before a line starts. Damage is the writer's business."""
     if (state_dir / FILE).exists():
         with (
-            suppress(sqlite3.OperationalError),
+            suppress(sqlite3.OperationalError, DamagedJournalError),
             closing(sqlite3.connect(state_dir / FILE)) as database,
         ):
             check_version(database, state_dir / FILE)
@@ -123,21 +127,22 @@ class Journal:
         database.execute("PRAGMA journal_size_limit = 8000000")
         if fresh:
             database.executescript(_SCHEMA)
-        self._file = self._path.stat()
+        self._files = {path: path.stat() for path in (self._path, state_dir / f"{FILE}-wal")}
         cursors = database.execute("SELECT topic, run, next_seq FROM cursors").fetchall()
         self._run = cursors[0][1] if cursors else ""
         self.next_seq: dict[str, int] = {topic: seq for topic, _, seq in cursors}
 
     @property
     def is_gone(self) -> bool:
-        """Whether the file was deleted or moved. SQLite would write on to it, unseen."""
+        """Whether a file was deleted, moved or emptied. SQLite would write on to it, unseen."""
         try:
-            return not os.path.samestat(self._file, self._path.stat())
+            same = all(os.path.samestat(was, path.stat()) for path, was in self._files.items())
+            return not (same and self._path.stat().st_size)
         except FileNotFoundError:
             return True
 
     def close(self) -> None:
-        if self.is_gone:  # A file that was moved leaves its log behind.
+        if self.is_gone:  # Else what the log holds would be parted from the file.
             with suppress(sqlite3.Error):
                 self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         self._database.close()

@@ -1,5 +1,6 @@
 """The file in which a line keeps its memory across a restart."""
 
+import os
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -8,6 +9,8 @@ from inspector.errors import UsageError
 from inspector.line.config import ModelChoices
 from inspector.line.memory import Memory
 from inspector.text import write_atomically
+
+_ROOM_BYTES = 32_768  # For a full queue of results. The file is padded to it with spaces.
 
 
 class MemoryFile:
@@ -30,12 +33,22 @@ class MemoryFile:
 
     def write(self, memory: Memory) -> None:
         try:
-            write_atomically(self._path, memory.model_dump_json().encode())
+            self._replace(memory.model_dump_json().encode().ljust(_ROOM_BYTES))
         except OSError:
             if memory.held:
                 self._hold_marker.touch()
             raise
         self._hold_marker.unlink(missing_ok=True)
+
+    def _replace(self, content: bytes) -> None:
+        try:
+            write_atomically(self._path, content)
+        except OSError:  # On a full disk, the file's own room is all there is.
+            if not self._path.exists() or self._path.stat().st_size < len(content):
+                raise
+            with self._path.open("r+b", buffering=0) as file:
+                file.write(content.ljust(self._path.stat().st_size))
+                os.fsync(file.fileno())
 
 
 def model_to_start_with(memory: Memory, choices: ModelChoices) -> Path:

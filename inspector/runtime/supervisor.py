@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from inspector.catalogue import OUTPUTS
-from inspector.contracts.commands import AlarmReport, RecordClip
+from inspector.contracts.commands import AlarmReport, ClipsFinished, RecordClip
 from inspector.contracts.registers import Snapshot
 from inspector.runtime.child import Alive, Child, Ended, Ready
 from inspector.runtime.service import OutputOrders
@@ -31,7 +31,7 @@ class Supervisor:
         self.recorders = [each for each in self.children if OUTPUTS[each.name].records_clips]
         self.awaited = {child.name for child in self.children}
         """The outputs that have neither said that they are ready, nor failed."""
-        self._unsent_clips: set[RecordClip] = set()
+        self._unfinished: dict[Child, list[RecordClip]] = {each: [] for each in self.recorders}
 
     def show(self, snapshot: Snapshot) -> None:
         for child in self._plc_servers:
@@ -41,16 +41,17 @@ class Supervisor:
 
     def record(self, clip: RecordClip) -> None:
         for child in self.recorders:
+            self._unfinished[child].append(clip)
             if child.ready:
                 child.send(clip)
-            else:
-                self._unsent_clips.add(clip)
 
     def receive(self) -> Iterator[tuple[Child, object]]:
         for child in self.children:
             for message in child.receive():
                 if isinstance(message, Ready | Ended):
                     yield from self._on_change(child, message)
+                elif isinstance(message, ClipsFinished) and child in self._unfinished:
+                    del self._unfinished[child][: message.count]
                 elif not isinstance(message, Alive):
                     yield child, message
 
@@ -58,8 +59,8 @@ class Supervisor:
         self.awaited.discard(child.name)
         code = f"{child.name}_down"
         if isinstance(change, Ready):
-            while child in self.recorders and self._unsent_clips:
-                child.send(self._unsent_clips.pop())
+            for clip in self._unfinished.get(child, ()):
+                child.send(clip)
             yield child, AlarmReport(code, False)
         elif not child.stopping:
             text = f"The {child.name} process {change.cause}, and is being restarted"

@@ -103,14 +103,14 @@ def test_text_stays_text_in_a_spreadsheet():
     assert (rows[0]["part"], rows[0]["class"]) == ('\'=HYPERLINK("x"),1', "a")
 
 
-def test_a_later_or_damaged_journal_is_refused(tmp_path):
+def test_a_later_journal_refuses_the_line_and_a_damaged_one_its_readers(tmp_path):
     with closing(sqlite3.connect(tmp_path / journal.FILE)) as database:
         database.execute("PRAGMA user_version = 2")
     with pytest.raises(UsageError, match="later format"):
         journal.check(tmp_path)
     (tmp_path / journal.FILE).write_text("no database" * 100)
     with pytest.raises(UsageError, match="damaged"):
-        journal.check(tmp_path)
+        history.search(tmp_path, history.Query(), 1)
 
 
 def test_the_quota_deletes_only_what_was_written_to_rotate(tmp_path):

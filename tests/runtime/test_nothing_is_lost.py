@@ -1,12 +1,18 @@
 """Pictures, reviews, clips and records, through the real daemon."""
 
+import errno
 import os
 import signal
 import sqlite3
 from contextlib import closing
+from unittest import mock
 
+import pytest
+
+from inspector.line.memory import Memory
 from inspector.records import history, journal
 from inspector.records.reviews import Reviews, frame_name
+from inspector.runtime import memory_file
 from inspector_drivers import recording
 from tests.support import running
 
@@ -43,7 +49,42 @@ def test_a_save_is_whole_after_a_stop_and_costs_no_alarm_its_clip(mill_model, tm
     assert len(saved) == 3
 
 
-def test_a_journal_with_a_corrupt_page_is_set_aside_and_a_new_one_begun(mill_model, tmp_path):
+@pytest.mark.long
+def test_a_save_outlasts_a_recorder_that_has_hung(mill_model, tmp_path):
+    with running(tmp_path, mill_model, MILL) as line:
+        os.kill(line.pid_of("recorder"), signal.SIGSTOP)
+        line.act("save")
+        line.wait(lambda: line.events("recording"), 30)
+    assert len(list((tmp_path / "state/recordings").glob("saved-*"))) == 1
+
+
+def test_a_journal_loses_nothing_when_its_log_is_deleted(mill_model, tmp_path):
+    state = tmp_path / "state"
+    with running(tmp_path, mill_model, MILL) as line:
+        line.wait(lambda: len(line.of("decision")) > 50, 20)
+        (state / f"{journal.FILE}-wal").unlink()
+        line.wait(lambda: "journal_replaced" in line.alarms, 20)
+        seen = len(line.of("decision"))
+        line.wait(lambda: len(line.of("decision")) > seen + 100, 20)
+        stored = [each["seq"] for each in history.everything(state, history.Query())]
+    assert stored[:seen] == list(range(seen))
+
+
+def test_the_memory_is_saved_on_a_disk_that_takes_no_new_file(tmp_path, monkeypatch):
+    file = memory_file.MemoryFile(tmp_path)
+    file.write(Memory())
+    full = mock.Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    monkeypatch.setattr(memory_file, "write_atomically", full)
+    for results in (32, 1):
+        memory = Memory(process={"waiting": ["x" * 600] * results})
+        file.write(memory)
+        assert file.read() == memory
+
+
+@pytest.mark.parametrize("damaged", ["by_time", "header"])
+def test_a_journal_with_a_corrupt_page_is_set_aside_and_a_new_one_begun(
+    mill_model, tmp_path, damaged
+):
     path = tmp_path / "state" / journal.FILE
     with running(tmp_path, mill_model, MILL) as line:
         line.daemon.terminate()
@@ -52,7 +93,7 @@ def test_a_journal_with_a_corrupt_page_is_set_aside_and_a_new_one_begun(mill_mod
             query = "SELECT rootpage FROM sqlite_master WHERE name = 'by_time'"
             (page,) = database.execute(query).fetchone()
         with path.open("r+b") as file:
-            file.seek(4096 * (page - 1))
+            file.seek(0 if damaged == "header" else 4096 * (page - 1))
             file.write(b"\xff" * 4096)
         line.start()
         line.wait(lambda: "journal_replaced" in line.alarms, 20)
