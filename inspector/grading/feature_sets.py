@@ -1,6 +1,7 @@
 """Sets of features. A product's own and a user's are the same kind of thing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
@@ -35,16 +36,34 @@ class FeatureSet:
     def feature_names(self) -> list[str]:
         return list(dict.fromkeys(name for sensor in self.sensors for name in sensor.features))
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the inspector brings it. Its values are then finite, and keep their meaning."""
+        return getattr(self.compute, "__module__", "").startswith("inspector.products.")
+
     def features_of(self, measurement: Any) -> Features:
-        """Compute, so that a failure costs this frame and nothing more."""
-        try:
-            return self.compute(measurement)
-        except ImageError:
-            raise
-        except (Exception, SystemExit) as error:
-            cause = f"{type(error).__name__}: {error}"[:300]
-            text = f"The feature '{self.name}' failed ({cause}); check its code"
-            raise ImageError("feature_failed", text) from error
+        with contained(f"The feature '{self.name}'"):
+            features = self.compute(measurement)
+            if self.is_built_in or measurement.empty:
+                return dict(features)
+            return features | {name: _numbers(features[name]) for name in self.feature_names}
+
+
+@contextmanager
+def contained(culprit: str) -> Iterator[None]:
+    """Run a package's code, so that a failure costs this frame and nothing more."""
+    try:
+        yield
+    except ImageError:
+        raise
+    except (Exception, SystemExit) as error:
+        cause = f"{type(error).__name__}: {error}"[:300]
+        raise ImageError("feature_failed", f"{culprit} failed ({cause}); check its code") from error
+
+
+def _numbers(values: ArrayLike) -> Array:
+    array = np.asarray(values)
+    return (array if array.dtype.kind == "f" else array.astype(np.float64)).ravel()
 
 
 _users_sets: dict[tuple[str, str], FeatureSet] = {}

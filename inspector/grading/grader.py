@@ -15,8 +15,8 @@ from inspector.calibration import Calibration, Sizing, read_calibration
 from inspector.catalogue import PRODUCTS
 from inspector.contracts import codes
 from inspector.contracts.messages import STATUSES, Decision, GradeResult, Reason, Status, iso_time
-from inspector.errors import ImageError, UsageError
-from inspector.grading.feature_sets import FIRST_VERSION
+from inspector.errors import FeatureVersionError, ImageError, UsageError
+from inspector.grading.feature_sets import FIRST_VERSION, contained
 from inspector.grading.product import Context, Measurement
 from inspector.stream.stamper import new_run
 from inspector_drivers.frames import Frame
@@ -65,13 +65,10 @@ class Grader:
 
     def __init__(self, model: store.Model, sizing: Sizing | None = None) -> None:
         self.product = PRODUCTS[model.product](**model.settings)
-        for each in self.product.users_sets:
+        for each in self.product.foreign_sets:
             trained = model.feature_versions.get(each.name, FIRST_VERSION)
             if trained != each.version:
-                raise UsageError(
-                    f"the model was trained with version {trained} of the feature '{each.name}', "
-                    f"and version {each.version} is installed; train it again, or install the other"
-                )
+                raise FeatureVersionError(each.name, trained, each.version)
         if not self.product.NUMBERS_ARE_A_SCALE:
             model = replace(model, grades=[replace(grade, scale=None) for grade in model.grades])
         self.model = model
@@ -95,10 +92,10 @@ class Grader:
         product = self.product
         with suppress(ValueError):  # A user's feature may fail on so odd a picture.
             measurement = product.measure(product.sample_image(), product.Context())
-            product.check_picture(measurement, self.model.usual)
-            if not measurement.empty:
+            self._check(measurement)
+            if not (measurement.empty or product.not_finite(measurement)):
                 judgement = self.conclude(self._weigh(measurement))
-                product.findings(measurement, judgement, self, on_line=True)
+                self._findings(measurement, judgement, on_line=True)
 
     def warm_up_pooling(self) -> None:
         """Do the same for a process that only pools evidence, and measures nothing."""
@@ -119,9 +116,9 @@ class Grader:
                 judgement = self.refusal(reason)
             else:
                 judgement = self.conclude(self._weigh(measurement))
+            judgement.findings = self._findings(measurement, judgement, on_line)
         except ImageError as error:
             return self.refusal(Reason(code=error.code, text=str(error)))
-        judgement.findings = self.product.findings(measurement, judgement, self, on_line)
         return judgement
 
     def refusal(self, reason: Reason) -> Judgement:
@@ -149,12 +146,20 @@ class Grader:
         return Judgement(_status(worst), worst, grades, list(evidence))
 
     def _check(self, measurement: Measurement) -> Reason | None:
-        if reason := self.product.check_picture(measurement, self.model.usual):
+        with contained("The product's check_picture"):
+            reason = self.product.check_picture(measurement, self.model.usual)
+        if reason:
             return reason
         if name := self.product.not_finite(measurement):
             text = f"The feature '{name}' gave a value that is not a number"
             return Reason(code="not_finite", text=text, features=[name])
         return None
+
+    def _findings(
+        self, measurement: Measurement, judgement: Judgement, on_line: bool
+    ) -> BaseModel | None:
+        with contained("The product's findings"):
+            return self.product.findings(measurement, judgement, self, on_line)
 
     def _weigh(self, measurement: Measurement) -> list[Evidence]:
         # A thin frame is weaker evidence, and scatters more, than those of the training set.

@@ -124,10 +124,11 @@ def measure_all(
 
 
 def _check_counts(product: AnyProduct, frames: Sequence[Features]) -> None:
-    for each in product.users_sets:
-        counts = {frame[each.name].size for frame in frames}
-        if len(counts) > 1 and each.sensors[0].kind != "particles":
+    sensors = [sensor for each in product.foreign_sets for sensor in each.sensors]
+    for name in [name for each in sensors if each.kind != "particles" for name in each.features]:
+        counts = {frame[name].size for frame in frames}
+        if len(counts) > 1:
             raise UsageError(
-                f"the feature '{each.name}' gave from {min(counts)} to {max(counts)} values; "
+                f"the feature '{name}' gave from {min(counts)} to {max(counts)} values; "
                 "give the same count for every frame, or set per_particle"
             )

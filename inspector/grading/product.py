@@ -104,6 +104,8 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
         self.feature_sets = sets.resolve(self.name, self.settings.feature_sets, self.FEATURE_SETS)
         self._own_sets = [each for each in self.feature_sets if each.name in self.FEATURE_SETS]
         self.users_sets = [each for each in self.feature_sets if each not in self._own_sets]
+        self.foreign_sets = [each for each in self.feature_sets if not each.is_built_in]
+        """Those of other packages, whose versions and values are checked."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _remake, (type(self), dict(self.settings))
@@ -119,9 +121,11 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
         self, image: Array, context: Any = None, *, white_level: int | None = None
     ) -> MeasurementType:
         """Measure a grey or RGB image of 8 or 16 bits. `white_level` is the pixel format's."""
-        measurement = self.find(image, context, white_level or self.settings.white_level)
+        with sets.contained("The product's find"):
+            measurement = self.find(image, context, white_level or self.settings.white_level)
+            pixels = measurement.pixels_to_share
         for features in side_by_side(
-            lambda each: each.features_of(measurement), self._own_sets, measurement.pixels_to_share
+            lambda each: each.features_of(measurement), self._own_sets, pixels
         ):
             measurement.features.update(features)
         for each in self.users_sets:  # Last, since they may read the features so far.
@@ -129,10 +133,11 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
         return measurement
 
     def not_finite(self, measurement: Measurement) -> str | None:
-        """Name a user's feature with a value that is not a number. The kernels give none."""
-        for each in self.users_sets:
-            if not np.isfinite(measurement.features[each.name]).all():
-                return each.name
+        """Name a package's feature with a value that is not a number. The kernels give none."""
+        for each in self.foreign_sets:
+            for name in each.feature_names:
+                if not np.isfinite(measurement.features.get(name, 0)).all():
+                    return name
         return None
 
     @abstractmethod

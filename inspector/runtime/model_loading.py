@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from inspector.calibration import Calibration, Sizing, read_calibration
-from inspector.errors import UsageError
+from inspector.errors import FeatureVersionError, UsageError
 from inspector.grading.grader import Grader, load
 from inspector.line.config import ModelChoices, SizeSettings
 from inspector.line.events import LoadedModel, ModelRefused
@@ -29,6 +29,8 @@ def answer(request: LoadModel, line_file: Path, sizes: SizeSettings) -> LoadedMo
                 path = choices.model
         loaded = load_model(path, choices, sizes)
         loaded.grader.warm_up_pooling()
+    except FeatureVersionError as error:
+        return ModelRefused(error.on_a_running_line)
     except Exception as error:  # Whatever a model's packages raise, the line goes on.
         return ModelRefused(str(error))
     return loaded
