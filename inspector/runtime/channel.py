@@ -10,9 +10,24 @@ import socket
 import struct
 import threading
 from contextlib import suppress
+from dataclasses import dataclass
 
 _LENGTH = struct.Struct("<Q")
 _READ_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """In place of a message that cannot be rebuilt in this process."""
+
+    cause: str
+
+
+def _unpickled(body: bytearray) -> object:
+    try:
+        return pickle.loads(body)
+    except Exception as error:  # A package's own class may raise anything.
+        return Unreadable(f"{type(error).__name__}: {error}")
 
 
 class Channel:
@@ -63,7 +78,7 @@ class Channel:
             end = _LENGTH.size + _LENGTH.unpack_from(self._unread)[0]
             if len(self._unread) < end:
                 break
-            messages.append(pickle.loads(self._unread[_LENGTH.size : end]))
+            messages.append(_unpickled(self._unread[_LENGTH.size : end]))
             del self._unread[:end]
         return messages
 

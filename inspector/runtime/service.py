@@ -16,6 +16,7 @@ from inspector.line.config import Delivery
 from inspector.runtime.channel import Channel
 from inspector.runtime.child import ALIVE_PERIOD_S, Alive, Ready, Stop
 from inspector.runtime.line_file import LineConfig
+from inspector.runtime.output_checks import checked
 from inspector.runtime.recent_frames import RingMemory
 from inspector.stream.addresses import Address
 from inspector_drivers.settings import StrictSettings
@@ -102,14 +103,20 @@ class Service:
         """Call this at least once a second: an output that stays silent is started anew."""
         if (now := time.monotonic()) >= self._alive_due:
             self._alive_due = now + ALIVE_PERIOD_S
-            self.tell(Alive())
+            self._send(Alive())
         return not self.stopping
 
     def registers_now(self) -> dict[str, int]:
         return registers.as_of(self.snapshot, time.monotonic())
 
     def tell(self, message: object) -> bool:
-        """Send without waiting for an answer; False if the line has long taken nothing."""
+        """Send without waiting for an answer; False if the line has long taken nothing.
+
+        Raises UsageError if the message has a value of a wrong type.
+        """
+        return self._send(checked(message))
+
+    def _send(self, message: object) -> bool:
         if self._channel.unsent_bytes > _MOST_UNSENT_BYTES:
             return False
         self._channel.send(message)
@@ -117,11 +124,13 @@ class Service:
 
     def ask(self, body: object, expires_s: float | None = None) -> Any:
         """Return the line's answer. Raises UsageError on a refusal, TimeoutError on silence."""
+        body = checked(body)
         latest_s = time.monotonic() + _QUESTION_LIFE_S
-        question = Question(next(self._numbers), body, min(expires_s or latest_s, latest_s))
+        expires_s = min(float(expires_s or latest_s), latest_s)
+        question = Question(next(self._numbers), body, expires_s)
         future = self._awaited[question.number] = Future[Answer]()
         try:
-            self.tell(question)
+            self._send(question)
             answer = future.result(_QUESTION_LIFE_S + _ANSWER_GRACE_S)
         except TimeoutError:
             raise TimeoutError("the line does not answer") from None
@@ -133,7 +142,7 @@ class Service:
 
     def alarm(self, code: str, active: bool, text: str | None = None) -> None:
         """Raise or clear an alarm. Without a text it has that of the table of codes."""
-        report = commands.AlarmReport(code, active, text)
+        report = commands.AlarmReport(code, bool(active), text)
         if self._alarms.get(code) != report and self.tell(report):
             self._alarms[code] = report
 
