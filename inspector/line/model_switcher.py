@@ -9,7 +9,7 @@ from inspector.grading.grader import Grader
 from inspector.line.alarms import Alarms
 from inspector.line.events import LoadedModel
 from inspector.line.plc import ClassNumbers
-from inspector.line.requests import InstallModel, LoadModel
+from inspector.line.requests import HurryModel, InstallModel, LoadModel
 
 
 class ModelSwitcher:
@@ -26,18 +26,23 @@ class ModelSwitcher:
         self._reread = False
         self._loading = False
         self._installing: LoadedModel | None = None
+        self._hurried = False
         self._refused = False
 
     @property
     def flags(self) -> Status:
         flags = Status.MODEL_REFUSED if self._refused else Status(0)
-        if self._busy or self._reread or self._wanted is not None:
+        if self._busy or self._request_waits:
             flags |= Status.MODEL_LOADING
         return flags
 
     @property
     def _busy(self) -> bool:
         return self._loading or self._installing is not None
+
+    @property
+    def _request_waits(self) -> bool:
+        return self._reread or self._wanted is not None
 
     def select(self, number: int) -> None:
         self._wanted = number
@@ -54,8 +59,11 @@ class ModelSwitcher:
         self._check(earlier)
         self._wanted = earlier
 
-    def next_steps(self) -> Iterator[LoadModel | InstallModel]:
+    def next_steps(self) -> Iterator[LoadModel | InstallModel | HurryModel]:
         """Begin what is wanted, one switch at a time."""
+        if self._installing and self._request_waits and not self._hurried:
+            self._hurried = True
+            yield HurryModel()
         if self._busy:
             return
         if self._reread:
@@ -74,6 +82,7 @@ class ModelSwitcher:
             self.refuse(str(error))
             return
         self._installing = model
+        self._hurried = False
         yield InstallModel(model.grader)
 
     def installed(self) -> None:
@@ -90,7 +99,7 @@ class ModelSwitcher:
     def refuse(self, cause: str) -> None:
         self._loading = False
         self._installing = None
-        self._refused = True
+        self._refused = self._wanted is None  # The PLC reads it as the answer to its last request.
         text = f"The new model was refused, and the old one stays: {cause}"
         self._alarms.set("model_refused", True, text)
 

@@ -24,6 +24,11 @@ class LoadModel:
 
 
 @dataclass(frozen=True)
+class HurryModel:
+    """A newer request waits, so the model that is being installed may not take long."""
+
+
+@dataclass(frozen=True)
 class InstallModel:
     """Inspect with this, and answer with `ModelInstalled` or `ModelRefused`."""
 
@@ -52,5 +57,13 @@ class Remember:
 
 
 Outgoing = (
-    Message | Snapshot | LoadModel | InstallModel | UseContext | KeepFrame | RecordClip | Remember
+    Message
+    | Snapshot
+    | LoadModel
+    | InstallModel
+    | HurryModel
+    | UseContext
+    | KeepFrame
+    | RecordClip
+    | Remember
 )

@@ -114,6 +114,13 @@ class Child:
             self._process.kill()
         self.send(Stop())
 
+    def restart(self) -> None:
+        """Start it at the next tick, with fresh orders. What it has yet to say is dropped."""
+        if self._process:
+            self.close()
+            self._last_words = []
+        self._start_at = 0.0
+
     def close(self) -> None:
         if self._process:
             self._end("was stopped", time.monotonic(), soon=False)

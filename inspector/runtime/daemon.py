@@ -95,6 +95,7 @@ class Daemon:
     ) -> None:
         self._signals = signals
         self._systemd = Notifier()
+        self._told_ready = False
         memory = MemoryFile(config.state_dir).read()
         choices = config.model_choices
         model = load_model(model_to_start_with(memory, choices), choices, config.sizes)
@@ -150,6 +151,7 @@ class Daemon:
         self._start()
         if self._worker.has_begun:
             self._systemd.notify("READY=1")
+            self._told_ready = True
             seconds = self._signals.seconds
             self._serve_until(lambda: self._signals.stop or self._worker.has_ended, seconds)
         self._stop()
@@ -220,6 +222,10 @@ class Daemon:
                 self._stored = message.next_seq
             elif isinstance(message, commands.Notice):
                 self._take_notice(message, child.name)
+            elif isinstance(message, commands.Command):
+                log.warning("%s sent %r with tell, so it is not done; use ask", child.name, message)
+            else:
+                log.warning("%s sent what the line cannot use: %r", child.name, message)
         worker_events = self._worker.events_from(from_worker)
         for event in self._plc_order.release(worker_events, time.monotonic()):
             self._dispatcher.dispatch(event)
@@ -251,6 +257,7 @@ class Daemon:
         if self._signals.reload:
             self._signals.reload = False
             dispatcher.dispatch(events.ReloadAsked())
+        self._worker.tick(now)
         for child in self._children:
             child.tick(now)
         dispatcher.dispatch_finished_work()
@@ -258,7 +265,7 @@ class Daemon:
         if self._keeps_every_part:
             self._watch_journal(now)
         dispatcher.dispatch(events.Tick())
-        if self._worker.has_begun:
+        if self._told_ready:
             self._systemd.notify("WATCHDOG=1")
 
     def _watch_journal(self, now: float) -> None:

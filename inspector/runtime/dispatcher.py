@@ -64,6 +64,8 @@ class Dispatcher:
                     self._worker.use_context(context)
                 case requests.InstallModel(grader):
                     self._worker.install(grader)
+                case requests.HurryModel():
+                    self._worker.hurry()
                 case requests.LoadModel():
                     threading.Thread(target=self._load, args=(outgoing,), daemon=True).start()
                 case requests.Remember(memory):

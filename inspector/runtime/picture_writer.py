@@ -1,6 +1,8 @@
 """Keep every part's picture, and doubtful frames for review, straight from the inspection."""
 
+import threading
 import time
+from collections.abc import Callable
 from functools import partial
 
 from inspector.contracts.messages import Status
@@ -24,7 +26,13 @@ _MOST_WAITING_BYTES = 1 << 30
 class PictureWriter:
     """Pictures wait in memory for a slow or full disk, up to a limit; the rest are counted."""
 
-    def __init__(self, reviews: Reviews, delivery: Delivery) -> None:
+    def __init__(
+        self, reviews: Reviews, delivery: Delivery, tell_waiting: Callable[[int], None]
+    ) -> None:
+        """`tell_waiting` gets each new count of unwritten pictures, from any thread."""
+        self._tell_waiting = tell_waiting
+        self._waiting = 0
+        self._counting = threading.Lock()
         self._reviews = reviews
         self._every = delivery == "every"
         self._writer = DiskWriter()
@@ -60,6 +68,7 @@ class PictureWriter:
         jpeg = pictures.thumbnail(pixels, white_level, _PICTURE_SIDE)
         whole = pixels.copy() if for_review else None  # The camera takes its buffer back.
         size = len(jpeg) + (0 if whole is None else whole.nbytes)
+        self._count_waiting(1)
         self._writer.submit(name, partial(self._write, name, jpeg, whole), size)
 
     def tick(self, now: float) -> None:
@@ -82,6 +91,12 @@ class PictureWriter:
             for oldest in self._reviews.names()[:-_MOST_SAMPLES]:
                 self._reviews.dismiss(oldest)
                 self._reviews.delete_picture(oldest)
+        self._count_waiting(-1)
+
+    def _count_waiting(self, change: int) -> None:
+        with self._counting:
+            self._waiting += change
+            self._tell_waiting(self._waiting)
 
     def _recount(self) -> None:
         self._review_is_full = len(self._reviews.names()) >= _MOST_PARTS_FOR_REVIEW

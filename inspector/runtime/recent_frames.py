@@ -99,11 +99,16 @@ class RecentFrames:
         note = self._note(index)
         if not (note and note.has_pixels):
             return note.kept if note else None
-        if (content := self._pixels.read(note.place)) is None:
+        if (pixels := self.pixels_at(note.place)) is None:
+            return None
+        return note.kept._replace(frame=replace(note.kept.frame, pixels=pixels))
+
+    def pixels_at(self, place: int) -> Array | None:
+        if (content := self._pixels.read(place)) is None:
             return None
         dtype, dimensions, shape = content[: _LAYOUT.itemsize].view(_LAYOUT)[0]
-        pixels = content[_LAYOUT.itemsize :].view(dtype.decode()).reshape(shape[:dimensions])
-        return note.kept._replace(frame=replace(note.kept.frame, pixels=pixels))
+        pixels: Array = content[_LAYOUT.itemsize :].view(dtype.decode())
+        return pixels.reshape(shape[:dimensions])
 
     def _note(self, index: int) -> _Note | None:
         content = self._notes.read(index)

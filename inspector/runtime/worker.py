@@ -5,6 +5,7 @@ Nothing here can hold up the control loop, whatever a frame or a user's feature 
 
 import gc
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterable
@@ -13,7 +14,9 @@ from dataclasses import replace
 
 from inspector.contracts import codes
 from inspector.contracts.commands import AlarmReport, Loss
+from inspector.errors import ImageError
 from inspector.grading.grader import Grader
+from inspector.imaging.pixels import check as check_pixels
 from inspector.line.events import CameraChanged, ModelInstalled, ModelRefused
 from inspector.line.requests import UseContext
 from inspector.records.reviews import Reviews, frame_name
@@ -24,19 +27,14 @@ from inspector.runtime.child import ALIVE_PERIOD_S, Alive, Ready, Stop, join_par
 from inspector.runtime.inspection import inspect_frame
 from inspector.runtime.logs import log_to_stderr
 from inspector.runtime.picture_writer import PictureWriter
-from inspector.runtime.recent_frames import PixelWriter
+from inspector.runtime.recent_frames import PixelWriter, RecentFrames
 from inspector_drivers.clock import SystemClock
 from inspector_drivers.frames import Camera, CameraError, Frame
 
 _GRAB_S = 0.05
 _LAST_FRAMES_S = 0.5
 _LAST_PICTURES_S = 10.0
-
-
-def _warm_grader(order: messages.UseModel) -> Grader:
-    grader = Grader(order.model, order.sizing)
-    grader.warm_up()
-    return grader
+_UNFINISHED_PICTURE_S = 1.0
 
 
 class Worker:
@@ -44,13 +42,17 @@ class Worker:
         self._channel = channel
         self._orders = orders
         config = orders.config
-        self._grader = _warm_grader(orders.model)
+        self._grader = Grader(orders.model.model, orders.model.sizing)
         self._next_grader: Grader | None = None
+        self._awaited: messages.UseModel | None = None
+        self._answering = threading.Lock()
         self._context = orders.context
         self._every = self._grader.product.PROCESS.delivery == "every"
         self._pixels = PixelWriter(orders.rings) if config.recording.ring_mb else None
         self._pictures = PictureWriter(
-            Reviews(config.state_dir), self._grader.product.PROCESS.delivery
+            Reviews(config.state_dir),
+            self._grader.product.PROCESS.delivery,
+            lambda count: channel.send(messages.PicturesWaiting(count)),
         )
         self._period_s = cameras.steady_period_s(config.camera)
         self._may_begin = threading.Event()
@@ -62,6 +64,10 @@ class Worker:
 
     def run(self, early_messages: Iterable[object]) -> None:
         orders = self._orders
+        if orders.unfinished:  # First, since what ended the last worker may end the warm-up too.
+            self._keep_unfinished(orders.unfinished)
+        self._grader.warm_up()
+        self._send(messages.WarmedUp())
         camera = cameras.open_camera(
             orders.config.camera,
             self._grader.product.name,
@@ -89,7 +95,11 @@ class Worker:
                     case UseContext(context):
                         self._context = context
                     case messages.UseModel():
+                        self._awaited = message
+                        self._channel.send(messages.Preparing(True))
                         threading.Thread(target=self._prepare, args=(message,), daemon=True).start()
+                    case messages.GiveUp(cause) if order := self._awaited:
+                        self._answer(order, ModelRefused(cause))
                     case messages.TakeFrames():
                         self._may_begin.set()
                     case Stop():
@@ -99,9 +109,24 @@ class Worker:
 
     def _prepare(self, order: messages.UseModel) -> None:
         try:
-            self._next_grader = _warm_grader(order)
-        except Exception as error:  # Whatever a model's packages raise, the line goes on.
-            self._channel.send(ModelRefused(str(error)))
+            grader = Grader(order.model, order.sizing)
+            grader.warm_up()
+        except BaseException as error:  # Whatever a model's packages raise, the line goes on.
+            self._answer(order, ModelRefused(str(error) or type(error).__name__))
+        else:
+            self._answer(order, grader)
+
+    def _answer(self, order: messages.UseModel, outcome: Grader | ModelRefused) -> None:
+        """Answer each order once: a warm-up that was given up may still end."""
+        with self._answering:
+            if order is not self._awaited:
+                return
+            self._awaited = None
+        self._channel.send(messages.Preparing(False))
+        if isinstance(outcome, Grader):
+            self._next_grader = outcome
+        else:
+            self._channel.send(outcome)
 
     def _inspect_until_stopped(self, camera: Camera) -> None:
         self._waiting_since = time.monotonic()
@@ -129,20 +154,37 @@ class Worker:
                 self._inspect(replace(frame, pixels=None, skipped=skipped))
 
     def _inspect(self, frame: Frame) -> None:
+        # Before the inspection: a frame that ends it is the one that is needed to find out why.
+        place = None
+        if self._pixels and frame.pixels is not None:
+            place = self._pixels.write(frame.pixels)
         if self._every:
-            self._send(messages.Began(replace(frame, pixels=None)))
+            self._send(messages.Began(replace(frame, pixels=None), place))
         inspected = inspect_frame(self._grader, frame, self._context)
         if frame.pixels is None:
             self._send(inspected)
             return
-        place = self._pixels.write(frame.pixels) if self._pixels else None
         for_review = self._pictures.wants_review(inspected.judgement.status)
         self._send(replace(inspected, ring_place=place, awaits_review=for_review))
         self._alarm("ring_small", bool(self._pixels) and place is None)
+        if not inspected.judgement.reason or inspected.judgement.reason.code != "pixel_format":
+            self._keep_picture(frame, for_review)
+
+    def _keep_picture(self, frame: Frame, for_review: bool) -> None:
+        assert frame.pixels is not None
         white_level = frame.white_level or self._grader.product.settings.white_level
         name = frame_name(self._orders.run, frame.number)
-        if not inspected.judgement.reason or inspected.judgement.reason.code != "pixel_format":
-            self._pictures.keep(name, frame.pixels, white_level, for_review)
+        self._pictures.keep(name, frame.pixels, white_level, for_review)
+        self._report_lost_pictures()
+
+    def _keep_unfinished(self, part: messages.Began) -> None:
+        assert part.ring_place is not None
+        pixels = RecentFrames(self._orders.rings).pixels_at(part.ring_place)
+        if pixels is not None:
+            with suppress(ImageError):  # Its pixel format has no picture.
+                check_pixels(pixels)
+                self._keep_picture(replace(part.frame, pixels=pixels), for_review=False)
+            self._pictures.finish(_UNFINISHED_PICTURE_S)
 
     def _report(self, camera: Camera) -> None:
         now = time.monotonic()
@@ -163,6 +205,9 @@ class Worker:
         self._pictures.tick(now)
         problem = self._pictures.problem
         self._alarm("pictures_lost", bool(problem), problem)
+        self._report_lost_pictures()
+
+    def _report_lost_pictures(self) -> None:
         if newly_lost := self._pictures.lost - self._pictures_lost:
             self._pictures_lost += newly_lost
             self._send(Loss("pictures", newly_lost))
@@ -184,6 +229,7 @@ def main() -> None:
     channel, (orders, *early_messages) = join_parent()
     assert isinstance(orders, messages.WorkerOrders)
     log_to_stderr(orders.config.name)
+    sys.stdout = sys.stderr  # A feature's `print` belongs in the log.
     try:
         Worker(channel, orders).run(early_messages)
     except (ValueError, CameraError) as error:

@@ -17,6 +17,21 @@ class UseModel:
 
 
 @dataclass(frozen=True)
+class GiveUp:
+    """Refuse the model that was last sent, unless its warm-up has ended meanwhile."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class Began:
+    """A part is being inspected. Should that never end, it still gets its decision."""
+
+    frame: Frame
+    ring_place: int | None
+
+
+@dataclass(frozen=True)
 class WorkerOrders:
     config: LineFile
     run: str
@@ -24,6 +39,8 @@ class WorkerOrders:
     context: Context
     bookmark: Bookmark
     rings: RingMemory
+    unfinished: Began | None
+    """The part that an earlier worker ended on, whose picture is still to be kept."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +49,22 @@ class TakeFrames:
 
 
 @dataclass(frozen=True)
-class Began:
-    """A part is being inspected. Should that never end, it still gets its decision."""
+class WarmedUp:
+    """The model of the orders works."""
 
-    frame: Frame
+
+@dataclass(frozen=True)
+class Preparing:
+    """Whether a further model is being warmed up, and so may be what ends the worker."""
+
+    active: bool
+
+
+@dataclass(frozen=True)
+class PicturesWaiting:
+    """So many are not on the disk yet, and would end with the worker."""
+
+    count: int
 
 
 @dataclass(frozen=True)
