@@ -41,8 +41,9 @@ class Catalogue(Generic[Entry]):
         reference = self._reference(name)
         try:
             entry: Entry = pkgutil.resolve_name(reference)
-        except (ImportError, AttributeError) as error:
-            raise UsageError(f"the {self._kind} '{name}' cannot be loaded: {error}") from error
+        except Exception as error:  # Importing runs the package's code.
+            cause = f"{type(error).__name__}: {error}"
+            raise UsageError(f"the {self._kind} '{name}' cannot be loaded: {cause}") from error
         return entry
 
     def folder_of(self, name: str) -> Path:

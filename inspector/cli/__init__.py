@@ -7,6 +7,8 @@ import sys
 
 from inspector.errors import UsageError
 
+_CRASHED = "a worker process crashed or was killed; check any feature of your own, and the memory"
+
 
 def main() -> None:
     # Each is read when its library is imported.
@@ -22,9 +24,14 @@ def main() -> None:
     try:
         app(prog_name="inspector")
     except Exception as error:
+        from concurrent.futures import BrokenExecutor
+
         from inspector_drivers.frames import CameraError
         from inspector_models.store import ModelError
 
+        if isinstance(error, BrokenExecutor):
+            sys.stderr.write(f"error: {_CRASHED}\n")
+            sys.exit(2)
         if not isinstance(error, UsageError | ModelError | CameraError | OSError):
             raise
         print(f"error: {error}", file=sys.stderr)

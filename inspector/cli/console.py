@@ -1,10 +1,9 @@
 """Output for people and for programs."""
 
 import re
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, TextIO, cast
 
 import pydantic_core
 import typer
@@ -33,9 +32,10 @@ def to_json(value: Any) -> bytes:
 
 
 def print_json(value: Any, flush: bool = False) -> None:
-    sys.stdout.buffer.write((value if isinstance(value, bytes) else to_json(value)) + b"\n")
+    results = cast(TextIO, out.file).buffer
+    results.write((value if isinstance(value, bytes) else to_json(value)) + b"\n")
     if flush:
-        sys.stdout.buffer.flush()
+        results.flush()
 
 
 def print_table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> None:

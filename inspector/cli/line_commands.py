@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from inspector.cli import options as o
+from inspector.cli.streams import prints_to_stderr
 
 app = Typer()
 
@@ -66,6 +67,7 @@ def record(
 
 
 @app.command()
+@prints_to_stderr()
 def replay(
     paths: o.Paths,
     model: Annotated[Path, Option(help="The model that decides.")],

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import BadParameter, Option, Typer
 
 from inspector.cli import options as o
+from inspector.cli.streams import prints_to_stderr
 
 app = Typer()
 
@@ -28,6 +29,7 @@ def simulate(
 
 
 @app.command()
+@prints_to_stderr()
 def measure(
     product: o.Product,
     paths: o.Paths,
@@ -55,6 +57,7 @@ def measure(
 
 
 @app.command()
+@prints_to_stderr()
 def train(
     product: o.Product,
     data: o.Data,
@@ -97,6 +100,7 @@ def train(
 
 
 @app.command()
+@prints_to_stderr()
 def evaluate(
     model: o.ModelFolder,
     data: o.Data,
@@ -118,6 +122,7 @@ def evaluate(
 
 
 @app.command()
+@prints_to_stderr()
 def classify(
     model: o.ModelFolder,
     paths: o.Paths,
@@ -142,6 +147,7 @@ def classify(
 
 
 @app.command()
+@prints_to_stderr()
 def cluster(
     product: o.Product,
     paths: o.Paths,

@@ -14,8 +14,12 @@ app = Typer()
 def init(product: o.Product) -> None:
     """Print a commented line file."""
     from inspector.catalogue import PRODUCTS
+    from inspector.errors import UsageError
 
-    print((PRODUCTS.folder_of(product) / "line.toml").read_text("utf-8"), end="")
+    template = PRODUCTS.folder_of(product) / "line.toml"
+    if not template.is_file():
+        raise UsageError(f"the product '{product}' brings no line file; it would be {template}")
+    print(template.read_text("utf-8"), end="")
 
 
 @app.command()

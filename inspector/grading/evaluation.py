@@ -42,7 +42,7 @@ def evaluate(grader: Grader, samples: Sequence[Sample], runner: Runner) -> list[
     ]
     judged = _judge_all(grader, [sample.stored for sample in samples], runner)
     if not judged:
-        raise UsageError("none of the images can be read")
+        raise UsageError("none of the images can be graded; any that failed is named above")
     places = list(judged)
     stored_frames = [samples[place].stored for place in places]
     judgements = list(judged.values())

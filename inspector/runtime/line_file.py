@@ -38,6 +38,9 @@ def read_line_file(path: Path) -> LineConfig:
     for key in [key for key in values if key not in LineFile.model_fields]:
         if key in OUTPUTS and (kind := OUTPUTS[key].settings):
             outputs[key] = _validated(kind, values.pop(key), path, key)
+        elif key in OUTPUTS and key not in OUTPUTS.built_in:
+            _validated(StrictSettings, values.pop(key), path, key)
+            outputs[key] = None
         else:
             process_settings[key] = _validated(_process_key(key, path), values.pop(key), path, key)
     common = _validated(LineFile, values, path)
