@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from inspector.contracts import registers
-from inspector.contracts.commands import PlcWrite
+from inspector.contracts.commands import PlcHeard, PlcWrite
 from inspector.contracts.messages import GradeResult
 from inspector.contracts.registers import Status
 from inspector.grading.grader import Grader, Judgement
 from inspector.line.events import Inspected
-from inspector.runtime.plc_order import PlcHeard, PlcOrder
+from inspector.runtime.plc_order import PlcOrder
 from inspector_drivers.clock import VirtualClock
 from inspector_drivers.frames import Frame, Span
 from inspector_drivers.genicam.timing import CameraClock

@@ -187,7 +187,7 @@ _BUILT_IN = (
     Code(100, "camera", "The camera gives no frames", "check the camera and its trigger",
          _SENSOR_FAULT, holds="stale"),
     Code(101, "inspection_down", "The inspection hung or crashed, and is being restarted",
-         "see the log", _ALARM | Trait.SENSOR | Trait.FAULT, holds="stale"),
+         "see the log", _SENSOR_FAULT, holds="stale"),
     Code(102, "behind", "Frames come faster than they are inspected", "lower the rate",
          _ALARM | Trait.SENSOR),
     Code(103, "light_drift", "The light has drifted from that of training", "check the lamp",

@@ -103,6 +103,13 @@ class RecordClip:
 
 
 @dataclass(frozen=True)
+class PlcHeard:
+    """From a server: it has passed on every write that reached it until then."""
+
+    until_s: float
+
+
+@dataclass(frozen=True)
 class ClipsFinished:
     """From the recorder: so many more requests need not be repeated to its successor."""
 

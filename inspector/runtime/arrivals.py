@@ -3,8 +3,7 @@
 import time
 from collections.abc import Mapping
 
-from inspector.contracts.commands import PlcWrite
-from inspector.runtime.plc_order import PlcHeard
+from inspector.contracts.commands import PlcHeard, PlcWrite
 from inspector.runtime.service import Service
 
 _LATE_S = 0.005

@@ -27,7 +27,7 @@ from inspector.runtime.dispatcher import Dispatcher
 from inspector.runtime.line_file import LineConfig
 from inspector.runtime.memory_file import MemoryFile, model_to_start_with
 from inspector.runtime.model_loading import load_model
-from inspector.runtime.plc_order import PlcHeard, PlcOrder
+from inspector.runtime.plc_order import PlcOrder
 from inspector.runtime.recent_frames import RingMemory
 from inspector.runtime.service import Answer, OutputOrders, Question
 from inspector.runtime.supervisor import Supervisor
@@ -214,7 +214,7 @@ class Daemon:
         for child, message in self._outputs.receive():
             if _holds_a_part_id(message):
                 self._plc_order.id_came_through(child.name)
-            if isinstance(message, PlcHeard):
+            if isinstance(message, commands.PlcHeard):
                 self._plc_order.heard(child.name, message)
             elif isinstance(message, Question):
                 child.send(self._answer(message))

@@ -3,18 +3,12 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from inspector.contracts.commands import PlcHeard
 from inspector.line.events import Inspected, LineEvent
 
 PATIENCE_S = 0.5
-
-
-@dataclass(frozen=True)
-class PlcHeard:
-    """From a server: it has passed on every write that reached it until then."""
-
-    until_s: float
 
 
 class PlcOrder:

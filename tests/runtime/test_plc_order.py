@@ -1,7 +1,8 @@
 import math
 
+from inspector.contracts.commands import PlcHeard
 from inspector.line.events import Inspected, ModelInstalled
-from inspector.runtime.plc_order import PATIENCE_S, PlcHeard, PlcOrder
+from inspector.runtime.plc_order import PATIENCE_S, PlcOrder
 from inspector_drivers.frames import Frame, Span
 
 
