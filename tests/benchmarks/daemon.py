@@ -85,17 +85,13 @@ def load(scratch):
         )
     with _line(scratch, "recorded", 100, "recording.continuous = true") as line:
         decisions, skipped = _observe(line, 20)
-    recorded = sum(
-        len(list(recording.list_chunks(path)))
+    recorded = {
+        recording.read_frame(path, offset, "").number
         for path in line.config.state_dir.glob("recordings/*.mcap")
-    )
-    rows.append(
-        _row(
-            f"100, recording ({len(line.of('decision')) - recorded} frames not recorded)",
-            decisions,
-            skipped,
-        )
-    )
+        for offset, _ in recording.list_chunks(path)
+    }
+    absent = sum(each["frame"] not in recorded for each in line.of("decision"))
+    rows.append(_row(f"100, recording ({absent} frames not recorded)", decisions, skipped))
     for name, rate_hz in (("500 a second", 500), ("3,000 a second: overloaded", 3000)):
         with _line(scratch, str(rate_hz), rate_hz) as line:
             rows.append(_row(name, *_observe(line, 20 if rate_hz < 1000 else 5)))
