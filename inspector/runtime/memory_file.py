@@ -46,8 +46,9 @@ class MemoryFile:
         except OSError:  # On a full disk, the file's own room is all there is.
             if not self._path.exists() or self._path.stat().st_size < len(content):
                 raise
-            with self._path.open("r+b", buffering=0) as file:
+            with self._path.open("r+b") as file:
                 file.write(content.ljust(self._path.stat().st_size))
+                file.flush()
                 os.fsync(file.fileno())
 
 
