@@ -64,13 +64,15 @@ class GapController:
         self._deviation_um: float | None = None
         self._trusted_from = self._settled_at = self._updated_s = -math.inf
         self._arrive_by: float | None = None
-        self._offset_due: float | None = None
+        self._learning_left_s = 0.0
+        """For so much more time under automatic control, the offset is being learnt."""
+        self._coasting_until = -math.inf
         self._astray_since: float | None = None
         self._passing: tuple[float, float] = (-math.inf, 0.0)
         """When and where rolls that a hand turns were last seen to move."""
         self._stuck = False
         self._turned_far = False
-        self._offset_is_unsure = False
+        self._is_being_turned = False
         self.gap = _gap("holding", "starting", valid=False)
 
     @property
@@ -118,6 +120,7 @@ class GapController:
 
     def _watch_rolls(self, now: float) -> Iterator[Change]:
         position = self.position_um
+        self._is_being_turned = False
         if position is None:
             return
         if self._setpoint is None:
@@ -130,17 +133,19 @@ class GapController:
         self._astray_since = None
         if self._arrive_by is not None:  # The actuator has its time again once control resumes.
             self._arrive_by = now + self._settings.follow_s
-        if self._offset_due is not None:
-            self._offset_is_unsure = True
-            if abs(self.offset_um + off_um) <= self._offset_limit_um:
-                self._learn_offset(now, off_um, min(self._offset_due, now + _COASTING_S))
-                return
-            self._offset_due = None
+        is_plausible = abs(self.offset_um + off_um) <= self._offset_limit_um
+        if now < self._coasting_until and is_plausible:
+            self._learn_offset(now, off_um)
+            return
         yield from self._watch_for_a_hand(now, position, off_um)
 
     def _watch_following(self, now: float, position: float, off_um: float) -> None:
-        if self._offset_due is not None:
-            self._learn_offset(now, off_um, self._offset_due)
+        if self._learning_left_s > 0:
+            self._learn_offset(now, off_um)
+            self._learning_left_s -= now - self._updated_s
+            self._coasting_until = now + min(_COASTING_S, self._learning_left_s)
+            if self._learning_left_s <= 0:
+                self._stuck = abs(self.offset_um) > self._offset_limit_um
             return
         if self._arrive_by is not None and (abs(off_um) <= _ARRIVED_UM or now >= self._arrive_by):
             self._arrive_by = None
@@ -157,12 +162,11 @@ class GapController:
             self._stuck = True
             self._disputed_um = position
 
-    def _begin_to_learn_offset(self, now: float) -> None:
-        self._offset_due = now + self._settings.follow_s
-        self._offset_is_unsure = False
+    def _begin_to_learn_offset(self) -> None:
+        self._learning_left_s = self._settings.follow_s
         self._offset_limit_um = max(_MOST_OFFSET_UM, abs(self.offset_um) + self._astray_um)
 
-    def _learn_offset(self, now: float, off_um: float, due: float) -> None:
+    def _learn_offset(self, now: float, off_um: float) -> None:
         """After a takeover the rolls go to the setpoint, so whatever else is read is offset.
 
         One too large to believe holds the gap, but is kept: the next takeover would add it again.
@@ -171,10 +175,6 @@ class GapController:
         if abs(self.offset_um - self._settled_offset_um) > _ARRIVED_UM:  # So the rolls have moved.
             self._settled_offset_um = self.offset_um
             self._wait_for_new_product(now)
-        self._offset_due = due
-        if now >= due:
-            self._offset_due = None
-            self._stuck = abs(self.offset_um) > self._offset_limit_um
 
     def _follow_drift(self, by_um: float) -> None:
         if abs(self.offset_um + by_um) <= max(_MOST_OFFSET_UM, abs(self.offset_um)):
@@ -188,10 +188,11 @@ class GapController:
         if self._disputed_um is not None and abs(position - self._disputed_um) <= self._astray_um:
             return
         self._wait_for_new_product(now)
-        if now >= self._passing[0] + _HAND_AT_REST_S:
+        self._is_being_turned = now < self._passing[0] + _HAND_AT_REST_S
+        if not self._is_being_turned:
             self._arrive_by = None
             self._disputed_um = None
-            self._offset_is_unsure = True
+            self._begin_to_learn_offset()
             # Should it be the sensor that jumped, going on would move the rolls as far.
             is_far = abs(position - self._applied_um) > _MOST_OFFSET_UM
             self._turned_far = is_far and self._trim_centre is not None
@@ -202,25 +203,24 @@ class GapController:
         assert position is not None
         assert self._setpoint is not None
         if self._trim_centre is None:
-            yield self._take_over(now, position, self._setpoint)
+            yield self._take_over(position, self._setpoint)
             return
-        if self._offset_is_unsure:
-            self._begin_to_learn_offset(now)
-        if self._offset_due or self._arrive_by or self._astray_since:
+        if self._learning_left_s > 0 or self._arrive_by or self._astray_since:
             return
         if self._stepped() != self._setpoint and self.pacing.may_move(now):
             wanted = self._stepped()  # The pace may have changed.
             self.pacing.moved(wanted - self._setpoint, now)
             self._arrive_by = now + self._settings.follow_s
+            self._passing = (now + _COASTING_S, position)  # Rolls under way are no hand.
             yield self._set("move", wanted)
 
-    def _take_over(self, now: float, position: float, setpoint: int) -> Change:
+    def _take_over(self, position: float, setpoint: int) -> Change:
         """Start from where the rolls are. The readback's offset shows once they have settled."""
         settings = self._settings
         if abs(position - setpoint) <= _ARRIVED_UM:
             position = setpoint
         self._trim_centre = min(max(round(position), settings.min_um), settings.max_um)
-        self._begin_to_learn_offset(now)
+        self._begin_to_learn_offset()
         self._arrive_by = None
         return self._set("takeover", self._trim_centre)
 
@@ -258,7 +258,10 @@ class GapController:
             return "turned"
         if self._stuck:
             return "not_following"
-        return self.pacing.failure or self._doubt
+        if reason := self.pacing.failure or self._doubt:
+            return reason
+        # The old setpoint would undo the hand.
+        return "starting" if self._is_being_turned and plant and plant.permit else None
 
     @property
     def _within_limits(self) -> bool:

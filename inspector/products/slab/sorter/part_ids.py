@@ -59,7 +59,7 @@ class PartIds:
             before = self._writes.popleft()
         meanwhile = sum(write.when.earliest_s <= trigger.latest_s for write in self._writes)
         fresh = bool(before and self._is_fresh(before, last_s, trigger))
-        self._note_close_call(before, last_s, trigger)
+        self._note_habit(before if fresh else None, last_s, trigger)
         is_unheard = heard_s < trigger.earliest_s
         if not fresh or meanwhile > 1 or is_unheard:
             self._spoken_for_until = trigger.latest_s + _STAMP_ERROR_S
@@ -82,12 +82,17 @@ class PartIds:
         may_be_late = is_nearer_the_last and written_s < self._spoken_for_until + _LATEST_WRITE_S
         return not (self._wary_for and may_be_late)
 
-    def _note_close_call(self, write: _Write | None, last_s: float, trigger: Span) -> None:
+    def _note_habit(self, write: _Write | None, last_s: float, trigger: Span) -> None:
+        """Be wary of a PLC that writes just before a trigger, and not of one that writes early."""
         self._wary_for = max(self._wary_for - 1, 0)
-        if write and math.isfinite(last_s):
-            written_s = write.when.earliest_s
-            if trigger.earliest_s - written_s < min(_CLOSE_CALL_S, written_s - last_s):
-                self._wary_for = _TRIGGERS_TO_FORGET_A_CLOSE_CALL
+        if not (write and math.isfinite(last_s)):
+            return
+        lead_s = trigger.earliest_s - write.when.earliest_s
+        lag_s = write.when.earliest_s - last_s
+        if lead_s < min(_CLOSE_CALL_S, lag_s):
+            self._wary_for = _TRIGGERS_TO_FORGET_A_CLOSE_CALL
+        elif lag_s < min(_LATEST_WRITE_S, lead_s):
+            self._wary_for = 0
 
     def _is_double(self, trigger: Span) -> bool:
         """Say whether a trigger comes too soon after the last to be another slab's."""

@@ -168,6 +168,31 @@ def test_a_hand_on_held_rolls_is_reported_and_control_goes_on_from_there(reason,
     assert mill.stand.position_um == pytest.approx(to_um, abs=4)
 
 
+@pytest.mark.parametrize(("to_um", "alarm"), [(440, None), (480, "turned")])
+def test_a_hand_while_the_readback_is_away_is_not_undone(to_um, alarm):
+    mill = mill_with()
+    mill.on_target_um = None
+    mill.run(20)
+    mill.readback_fault_um = -400
+    mill.run(2)
+    mill.stand.place(to_um)
+    mill.readback_fault_um = 0
+    mill.run(20)
+    assert (causes(mill), mill.alarm) == (["takeover", "hand"], alarm)
+    assert mill.stand.position_um == pytest.approx(to_um, abs=2)
+
+
+def test_dropouts_from_the_takeover_on_do_not_keep_the_product_off_target():
+    mill = mill_with()
+    mill.stand.hardness = 1
+    for _ in range(100):
+        errors = mill.run(4)
+        mill.readback_fault_um = -mill.stand.position_um
+        mill.run(1)
+        mill.readback_fault_um = 0
+    assert abs(errors[-1]) < 20
+
+
 def test_a_hand_after_a_short_spell_of_control_is_not_undone():
     mill = mill_with()
     mill.on_target_um = None

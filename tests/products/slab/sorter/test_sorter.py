@@ -100,6 +100,15 @@ def test_an_id_that_comes_just_after_its_trigger_is_not_given_to_the_next_slab(s
             line.write(part_id=part_id)
 
 
+def test_one_close_call_does_not_cost_an_early_plc_its_ids_after_a_miss(slabs):
+    line = Belt(slabs)
+    line.slab(part_id=1)
+    line.clock.sleep(1)
+    line.slab(part_id=2, after_s=0.05)
+    parts = [line.slab(part_id=part_id) for part_id in (3, None, 5, 6)]
+    assert parts == ["3", None, "5", "6"]
+
+
 def test_a_slab_has_no_id_while_the_plcs_newest_may_wait_in_a_stalled_server(slabs):
     line = Belt(slabs)
     assert line.slab(part_id=7, plc_heard_s=line.clock.seconds + 0.5) is None
