@@ -1,11 +1,10 @@
 """Sets of features. A product's own and a user's are the same kind of thing."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib import metadata
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +16,7 @@ from inspector_models.sensors import Sensor
 
 ENTRY_POINTS = "inspector.features"
 FIRST_VERSION = 1
+FAILURES = (Exception, SystemExit)
 
 Features = dict[str, Array]
 UsersFunction = Callable[[Any], ArrayLike]
@@ -36,29 +36,27 @@ class FeatureSet:
     def feature_names(self) -> list[str]:
         return list(dict.fromkeys(name for sensor in self.sensors for name in sensor.features))
 
-    @property
+    @cached_property
     def is_built_in(self) -> bool:
         """Whether the inspector brings it. Its values are then finite, and keep their meaning."""
         return getattr(self.compute, "__module__", "").startswith("inspector.products.")
 
     def features_of(self, measurement: Any) -> Features:
-        with contained(f"The feature '{self.name}'"):
+        try:
             features = self.compute(measurement)
             if self.is_built_in or measurement.empty:
-                return dict(features)
+                return features
             return features | {name: _numbers(features[name]) for name in self.feature_names}
+        except FAILURES as error:
+            fail_frame(f"The feature '{self.name}'", error)
 
 
-@contextmanager
-def contained(culprit: str) -> Iterator[None]:
-    """Run a package's code, so that a failure costs this frame and nothing more."""
-    try:
-        yield
-    except ImageError:
-        raise
-    except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {error}"[:300]
-        raise ImageError("feature_failed", f"{culprit} failed ({cause}); check its code") from error
+def fail_frame(culprit: str, error: BaseException) -> NoReturn:
+    """Let a failure in a package's code cost this frame and nothing more."""
+    if isinstance(error, ImageError):
+        raise error
+    cause = f"{type(error).__name__}: {error}"[:300]
+    raise ImageError("feature_failed", f"{culprit} failed ({cause}); check its code") from error
 
 
 def _numbers(values: ArrayLike) -> Array:

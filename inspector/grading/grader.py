@@ -16,7 +16,7 @@ from inspector.catalogue import PRODUCTS
 from inspector.contracts import codes
 from inspector.contracts.messages import STATUSES, Decision, GradeResult, Reason, Status, iso_time
 from inspector.errors import FeatureVersionError, ImageError, UsageError
-from inspector.grading.feature_sets import FIRST_VERSION, contained
+from inspector.grading.feature_sets import FAILURES, FIRST_VERSION, fail_frame
 from inspector.grading.product import Context, Measurement
 from inspector.stream.stamper import new_run
 from inspector_drivers.frames import Frame
@@ -146,8 +146,10 @@ class Grader:
         return Judgement(_status(worst), worst, grades, list(evidence))
 
     def _check(self, measurement: Measurement) -> Reason | None:
-        with contained("The product's check_picture"):
+        try:
             reason = self.product.check_picture(measurement, self.model.usual)
+        except FAILURES as error:
+            fail_frame("The product's check_picture", error)
         if reason:
             return reason
         if name := self.product.not_finite(measurement):
@@ -158,8 +160,10 @@ class Grader:
     def _findings(
         self, measurement: Measurement, judgement: Judgement, on_line: bool
     ) -> BaseModel | None:
-        with contained("The product's findings"):
+        try:
             return self.product.findings(measurement, judgement, self, on_line)
+        except FAILURES as error:
+            fail_frame("The product's findings", error)
 
     def _weigh(self, measurement: Measurement) -> list[Evidence]:
         # A thin frame is weaker evidence, and scatters more, than those of the training set.

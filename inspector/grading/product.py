@@ -121,9 +121,11 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
         self, image: Array, context: Any = None, *, white_level: int | None = None
     ) -> MeasurementType:
         """Measure a grey or RGB image of 8 or 16 bits. `white_level` is the pixel format's."""
-        with sets.contained("The product's find"):
+        try:
             measurement = self.find(image, context, white_level or self.settings.white_level)
             pixels = measurement.pixels_to_share
+        except sets.FAILURES as error:
+            sets.fail_frame("The product's find", error)
         for features in side_by_side(
             lambda each: each.features_of(measurement), self._own_sets, pixels
         ):
