@@ -45,6 +45,8 @@ def _start_worker(work: Callable[[Any], Any], parent: int) -> None:
     global _work
     _work = work
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A broken pool ends its workers so; the handler that they inherit would print a traceback.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     die_with_parent(parent)
 
 
