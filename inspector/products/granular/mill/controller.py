@@ -16,10 +16,12 @@ from inspector.products.granular.mill.target import Deviation
 
 _ASTRAY_UM = 15  # More than a coarse sensor's steps and the rolls' stiction come to.
 _ARRIVED_UM = 4
+_NOISE_UM = 7  # Of the averaged readback, and of the offset that was learnt from it.
 _MOST_OFFSET_UM = 50
 _OFFSET_DRIFT_S = 300.0
 _HAND_AT_REST_S = 1.0
 _COASTING_S = 2.0  # The actuator may finish its travel after automatic control has ended.
+_TRAVEL_SHOWS_S = 1.5  # From a new setpoint until the averaged readback shows the rolls' speed.
 
 
 class Plant(NamedTuple):
@@ -39,6 +41,21 @@ class Change(NamedTuple):
     from_um: int | None
     to_um: int
     deviation_um: float | None
+
+
+class _Coast(NamedTuple):
+    """What the actuator may yet add to the offset, should automatic control end now."""
+
+    until_s: float
+    from_offset_um: float
+    reach_um: float | None
+    """Signed, as the rolls travel. None while their travel cannot have shown."""
+
+    def explains(self, offset_um: float) -> bool:
+        if self.reach_um is None:
+            return True
+        low_um, high_um = sorted((0, self.reach_um))
+        return low_um - _ARRIVED_UM <= offset_um - self.from_offset_um <= high_um + _ARRIVED_UM
 
 
 class GapController:
@@ -66,7 +83,7 @@ class GapController:
         self._arrive_by: float | None = None
         self._learning_left_s = 0.0
         """For so much more time under automatic control, the offset is being learnt."""
-        self._coasting_until = -math.inf
+        self._coast: _Coast | None = None
         self._astray_since: float | None = None
         self._passing: tuple[float, float] = (-math.inf, 0.0)
         """When and where rolls that a hand turns were last seen to move."""
@@ -74,6 +91,7 @@ class GapController:
         self._turned_far = False
         self._is_being_turned = False
         self.gap = _gap("holding", "starting", valid=False)
+        self._begin_to_learn_offset()  # One from before a restart may be out of date.
 
     @property
     def position_um(self) -> float | None:
@@ -133,17 +151,25 @@ class GapController:
         self._astray_since = None
         if self._arrive_by is not None:  # The actuator has its time again once control resumes.
             self._arrive_by = now + self._settings.follow_s
-        is_plausible = abs(self.offset_um + off_um) <= self._offset_limit_um
-        if now < self._coasting_until and is_plausible:
-            self._learn_offset(now, off_um)
-            return
+        if self._coast and now < self._coast.until_s:
+            shown_offset_um = self.offset_um + off_um
+            if not self._coast.explains(shown_offset_um):
+                # The start of a hand's turn has passed for coasting, and is given back to it.
+                given_back_um = self.offset_um - self._coast.from_offset_um
+                self.offset_um -= given_back_um
+                position += given_back_um
+                off_um += given_back_um
+                self._coast = None
+            elif abs(shown_offset_um) <= self._offset_limit_um:
+                self._learn_offset(now, off_um)
+                return
         yield from self._watch_for_a_hand(now, position, off_um)
 
     def _watch_following(self, now: float, position: float, off_um: float) -> None:
         if self._learning_left_s > 0:
             self._learn_offset(now, off_um)
             self._learning_left_s -= now - self._updated_s
-            self._coasting_until = now + min(_COASTING_S, self._learning_left_s)
+            self._coast = self._foresee_coast(now)
             if self._learning_left_s <= 0:
                 self._stuck = abs(self.offset_um) > self._offset_limit_um
             return
@@ -161,6 +187,13 @@ class GapController:
         if now >= self._astray_since + self._settings.follow_s:
             self._stuck = True
             self._disputed_um = position
+
+    def _foresee_coast(self, now: float) -> _Coast:
+        """Coasting rolls keep their direction and gain no speed, so rolls at rest stay there."""
+        until_s = now + min(_COASTING_S, self._learning_left_s)
+        if self._settings.follow_s - self._learning_left_s < _TRAVEL_SHOWS_S:
+            return _Coast(until_s, self.offset_um, reach_um=None)
+        return _Coast(until_s, self.offset_um, self._readback.speed_um_per_s * _COASTING_S)
 
     def _begin_to_learn_offset(self) -> None:
         self._learning_left_s = self._settings.follow_s
@@ -217,10 +250,11 @@ class GapController:
     def _take_over(self, position: float, setpoint: int) -> Change:
         """Start from where the rolls are. The readback's offset shows once they have settled."""
         settings = self._settings
-        if abs(position - setpoint) <= _ARRIVED_UM:
+        if abs(position - setpoint) <= _NOISE_UM:
             position = setpoint
         self._trim_centre = min(max(round(position), settings.min_um), settings.max_um)
-        self._begin_to_learn_offset()
+        if self._trim_centre != setpoint:  # The same setpoint shows nothing new of the offset.
+            self._begin_to_learn_offset()
         self._arrive_by = None
         return self._set("takeover", self._trim_centre)
 

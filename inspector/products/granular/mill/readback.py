@@ -14,8 +14,14 @@ class Readback:
     def __init__(self) -> None:
         self._samples: deque[tuple[float, int]] = deque()
         self._since_s = math.inf
+        self._means: deque[tuple[float, float]] = deque()
         self.um: float | None = None
         """The mean of the last second, without spikes. None at first, and after a loss."""
+
+    @property
+    def speed_um_per_s(self) -> float:
+        """Of `um` over the last second; positive while the gap opens."""
+        return (self._means[-1][1] - self._means[0][1]) / _SPAN_S if self._means else 0.0
 
     def update(self, now: float, raw_um: int | None) -> None:
         samples = self._samples
@@ -34,3 +40,6 @@ class Readback:
         if now >= self._since_s + _SPAN_S / 2:
             middle = statistics.median_low(um for _, um in samples)
             self.um = statistics.fmean(um for _, um in samples if abs(um - middle) <= _SPIKE_UM)
+            self._means.append((now, self.um))
+            while self._means[0][0] < now - _SPAN_S:
+                self._means.popleft()

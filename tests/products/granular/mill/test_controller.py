@@ -207,6 +207,60 @@ def test_a_hand_after_a_short_spell_of_control_is_not_undone():
     assert mill.stand.position_um == pytest.approx(440, abs=2)
 
 
+def control_for(mill, seconds):
+    mill.permit = True
+    while mill.controller.gap.mode != "automatic":
+        mill.run(0.1)
+    mill.run(seconds)
+
+
+def assert_that_a_turn_is_kept(mill, by_um, steps):
+    mill.run(0.3)
+    for _ in range(steps):
+        mill.stand.place(mill.stand.position_um + by_um / steps)
+        mill.run(0.1)
+    left_at_um = mill.stand.position_um
+    mill.run(5)
+    control_for(mill, 20)
+    assert (causes(mill).count("hand"), mill.alarm) == (1, None)
+    assert mill.stand.position_um == pytest.approx(left_at_um, abs=4)
+
+
+@pytest.mark.parametrize("steps", [1, 15])
+@pytest.mark.parametrize("by_um", [-40, 25])
+@pytest.mark.parametrize(("offset_um", "spell_s"), [(0, 1.6), (9, 2), (30, 3), (-30, 3.5)])
+def test_a_hand_just_after_the_first_takeover_is_not_undone(offset_um, spell_s, by_um, steps):
+    mill = mill_with(readback_offset_um=offset_um, readback_noise_um=2)
+    mill.on_target_um = None
+    control_for(mill, spell_s)
+    mill.permit = False
+    assert_that_a_turn_is_kept(mill, by_um, steps)
+
+
+@pytest.mark.parametrize("spell_s", [0.2, 1, 3])
+def test_a_hand_just_after_a_later_takeover_is_not_undone(spell_s):
+    mill = mill_with(readback_offset_um=30, readback_noise_um=2)
+    mill.on_target_um = None
+    mill.run(20)
+    give_a_new_permit(mill)
+    control_for(mill, spell_s)
+    mill.permit = False
+    assert_that_a_turn_is_kept(mill, 30, steps=1)
+
+
+@pytest.mark.parametrize("spell_s", [0.1, 0.5, 1, 1.5, 2])
+@pytest.mark.parametrize("offset_um", [-45, 30])
+def test_rolls_that_coast_after_a_takeover_are_no_hand(offset_um, spell_s):
+    mill = mill_with(readback_offset_um=offset_um, readback_noise_um=2)
+    mill.on_target_um = None
+    for _ in range(10):
+        control_for(mill, spell_s)
+        mill.permit = False
+        mill.run(4)
+    assert set(causes(mill)) == {"takeover"}
+    assert mill.stand.position_um == pytest.approx(400 + offset_um, abs=5)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_long_delay_slows_the_moves_until_the_mill_comes_to_rest(seed):
     mill = mill_with(seed, delay_s=20)
