@@ -14,12 +14,16 @@ _SIGMAS_TO_START = 4.0  # From rest, where an hour brings two thousand chances t
 _SIGMAS_TO_GO_ON = 2.5
 _SIGMAS_OF_A_CHANGE = 3.0  # Asked after every move.
 _SIGMAS_AT_LAST = 2.0  # Asked once, after a long look.
+_SIGMAS_OF_A_TURN = 4.0  # Asked at every window, against the highest yet.
 _SIGMAS_OF_A_TREND = 1.0  # A false one costs only a window's wait.
 _WINDOWS_AT_REST = 8
 _IDLE_TRAVEL_UM = 100
 _SHORTEST_DELAY_S = 2.0
 _SWING_S = 20.0  # A move back within this long of the wait's end answers an overshoot.
 _CALM_S = 1800.0  # Without a swing for this long, the pace rises a step.
+_STANDSTILL_S = 120.0  # A swinging wheat turns back within this long.
+_WINDOWS_OF_A_LEVEL = 2
+_OVERSHOOTS_OF_HUNTING = 2  # In a row: a swinging wheat may come to rest on the far side, once.
 
 
 class Pace(NamedTuple):
@@ -53,6 +57,24 @@ class _Approach:
         return self.side * (now.um - before.um) / max(error, 0.5)
 
 
+@dataclass
+class _Standstill:
+    """The rolls rest after an overshoot. One of their own making stays; the wheat's turns back."""
+
+    side: float
+    until_s: float
+    peak: Deviation
+
+    def has_turned_back(self, level: Deviation) -> bool:
+        fall_um = self.side * (self.peak.um - level.um)
+        noise_um = _SIGMAS_OF_A_TURN * math.hypot(self.peak.error_um, level.error_um)
+        return fall_um > max(abs(self.peak.um) / 2, noise_um)
+
+    def note(self, level: Deviation) -> None:
+        if self.side * level.um > self.side * self.peak.um:
+            self.peak = level
+
+
 class Pacing:
     """Slows down when the rolls overshoot, and gives up when they hunt or do no good."""
 
@@ -62,6 +84,8 @@ class Pacing:
         self._approach: _Approach | None = None
         self._last_side = 0.0
         self._swing_until = self._swung_s = -math.inf
+        self._standstill: _Standstill | None = None
+        self._lasting_overshoots = 0
         self.slowed = 0
         """By how many steps."""
         self.failure: str | None = None
@@ -86,6 +110,9 @@ class Pacing:
         self._windows.append(deviation)
         if len(self._windows) >= _WINDOWS_AT_REST and not self._evidence():
             self._approach = None
+            self._forget_overshoots()
+        if self._standstill and len(self._windows) >= _WINDOWS_OF_A_LEVEL:
+            self._watch_standstill(self._standstill)
 
     def forget_windows(self) -> None:
         self._windows.clear()
@@ -94,6 +121,7 @@ class Pacing:
         """Forget the approach, and any failure. What is known of the mill's pace stays."""
         self._approach = None
         self._last_side = 0
+        self._forget_overshoots()
         self.failure = None
 
     def correction_um(self) -> float:
@@ -110,10 +138,15 @@ class Pacing:
         windows = self._evidence()
         side = math.copysign(1, _pooled(windows).um)
         if side == -self._last_side and now < self._swing_until:
-            self._slow_down(now)
+            self._slow_down(now, _pooled(windows))
         elif self.slowed and now > self._swung_s + _CALM_S:
             self.slowed -= 1
             self._swung_s = now
+            self._forget_overshoots()
+        if self._standstill:
+            if now < self._standstill.until_s:
+                return False
+            self._count_lasting_overshoot()
         if not self._approach or self._approach.side != side:
             self._approach = _Approach(side, windows)
         elif self._in_doubt:
@@ -141,13 +174,30 @@ class Pacing:
                 return recent[-count:]
         return []
 
-    def _slow_down(self, now: float) -> None:
+    def _slow_down(self, now: float, overshoot: Deviation) -> None:
         self._last_side = 0
         self._swung_s = now
         if self.slowed == len(_PACES) - 1:
-            self.failure = "hunting"
+            side = math.copysign(1, overshoot.um)
+            self._standstill = _Standstill(side, now + _STANDSTILL_S, overshoot)
         else:
             self.slowed += 1
+
+    def _watch_standstill(self, standstill: _Standstill) -> None:
+        level = _pooled(list(self._windows)[-_WINDOWS_OF_A_LEVEL:])
+        standstill.note(level)
+        if standstill.has_turned_back(level):
+            self._forget_overshoots()
+
+    def _forget_overshoots(self) -> None:
+        self._standstill = None
+        self._lasting_overshoots = 0
+
+    def _count_lasting_overshoot(self) -> None:
+        self._standstill = None
+        self._lasting_overshoots += 1
+        if self._lasting_overshoots >= _OVERSHOOTS_OF_HUNTING:
+            self.failure = "hunting"
 
     def _follow(self, approach: _Approach, windows: list[Deviation]) -> None:
         change = approach.change(_pooled(windows))

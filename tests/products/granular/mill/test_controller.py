@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -275,6 +277,31 @@ def test_a_mill_that_hunts_at_every_pace_is_held():
     mill.stand.hardness = 1
     mill.run(900)
     assert mill.alarm == "hunting"
+
+
+@pytest.mark.parametrize(("gain", "delay_s"), [(40, 20), (8, 60)])
+def test_hunting_is_held_though_the_product_changes_long_after_each_move(gain, delay_s):
+    mill = mill_with(gain=gain, delay_s=delay_s)
+    mill.stand.hardness = 1
+    mill.run(1300)
+    assert mill.alarm == "hunting"
+
+
+def swing_the_wheat(mill, period_s, shape, seconds):
+    for second in range(seconds):
+        mill.stand.hardness = 0.5 * shape(math.sin(2 * math.pi * second / period_s))
+        mill.run(1)
+
+
+@pytest.mark.parametrize("shape", [float, np.sign], ids=["smoothly", "in_steps"])
+@pytest.mark.parametrize("period_s", [20, 40, 90, 120])
+def test_a_swinging_wheat_is_not_hunting_wherever_it_comes_to_rest(period_s, shape):
+    mill = mill_with()
+    swing_the_wheat(mill, period_s, shape, seconds=1200)
+    assert mill.alarm is None
+    mill.stand.hardness = 0.5 if mill.error_um < 0 else -0.5
+    errors = mill.run(900)
+    assert (mill.alarm, abs(errors[-1]) < 20) == (None, True)
 
 
 @pytest.mark.parametrize("seed", range(5))
