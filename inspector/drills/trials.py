@@ -17,6 +17,7 @@ from inspector_simulators.rig import MillRig
 from inspector_simulators.virtual_camera import build
 
 WINDOW_S = 1.0
+IN_CONTROL = Status.VALID | Status.AUTOMATIC
 _REHEARSED = f'camera.kind = "simulator"\ncamera.plc = true\nmodbus.bind = 0\n{IMPERFECT_PLANT}'
 _ON_THE_WORLDS_CLOCK = ("inspector.drills.simulated_clock",)
 _LINES = {
@@ -92,7 +93,7 @@ def _calm(line: RunningLine) -> None:
             line.world[name] = False
 
     def is_calm() -> bool:
-        in_control = not line.health["gap"] or line.has(Status.VALID | Status.AUTOMATIC)
+        in_control = not line.health["gap"] or line.has(IN_CONTROL)
         return in_control and line.alarms <= {"behind"}
 
     line.wait(is_calm, 20, "a calm line to begin with")
