@@ -76,7 +76,7 @@ def _measure(
     disturbed = None
     if disturb:
         rng = np.random.default_rng([seed, index])
-        disturbed = _disturbed_features(product, pixels.to_8_bits(frame.pixels, white_level), rng)
+        disturbed = _disturbed_features(product, product.as_8_bits(frame.pixels, white_level), rng)
     return TrainingFrame(measurement.features, measurement.quality, size, thumbnail, disturbed)
 
 

@@ -12,9 +12,11 @@ from inspector.contracts.messages import Reason
 from inspector.errors import UsageError
 from inspector.grading import feature_sets as sets
 from inspector.grading.feature_sets import Features, FeatureSet
+from inspector.imaging import pixels
 from inspector.parallel import side_by_side
 from inspector_drivers.settings import StrictSettings
 from inspector_models.arrays import Array
+from inspector_models.drift import Pile
 from inspector_models.sensors import Sensor
 
 if TYPE_CHECKING:
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 Ranges = Mapping[str, tuple[float, float]]
 """The lowest and highest usual value of each figure of image quality, from the training set."""
+FEED = "feed"
+"""A figure of quality. Only a model that makes up for the feed keeps its range."""
 
 
 class ProductSettings(BaseModel):
@@ -100,7 +104,7 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
         except ValidationError as error:
             first = error.errors()[0]
             cause = first["msg"].removeprefix("Value error, ")
-            raise UsageError(f"{first['loc'][0]} is {first['input']!r}: {cause}") from error
+            raise UsageError(f"{first['loc'][0]} is {first['input']!r:.200}: {cause}") from error
         self.feature_sets = sets.resolve(self.name, self.settings.feature_sets, self.FEATURE_SETS)
         self._own_sets = [each for each in self.feature_sets if each.name in self.FEATURE_SETS]
         self.users_sets = [each for each in self.feature_sets if each not in self._own_sets]
@@ -123,11 +127,11 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
         """Measure a grey or RGB image of 8 or 16 bits. `white_level` is the pixel format's."""
         try:
             measurement = self.find(image, context, white_level or self.settings.white_level)
-            pixels = measurement.pixels_to_share
+            work = measurement.pixels_to_share
         except sets.FAILURES as error:
             sets.fail_frame("The product's find", error)
         for features in side_by_side(
-            lambda each: each.features_of(measurement), self._own_sets, pixels
+            lambda each: each.features_of(measurement), self._own_sets, work
         ):
             measurement.features.update(features)
         for each in self.users_sets:  # Last, since they may read the features so far.
@@ -150,6 +154,10 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
     def sample_image(self) -> Array:
         """Return a small image that takes every kernel to measure."""
 
+    def as_8_bits(self, image: Array, white_level: int | None) -> Array:
+        """Return an image at the depth and the levels at which `find` sees it."""
+        return pixels.to_8_bits(image, white_level)
+
     def frozen_on(self, images: Sequence[Array], white_level: int | None) -> Self:
         """Return a copy in which whatever was left to be found is fixed by these images."""
         return self.changed(white_level=self.settings.white_level or white_level)
@@ -157,6 +165,10 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
     def disturbed(self, image: Array, rng: np.random.Generator) -> Array | None:
         """Return an 8-bit image as a sound camera might see it on another day."""
         return None
+
+    def piles(self, images: Sequence[Array]) -> list[Pile]:
+        """Measure the first two 8-bit images as one view, then three. Only a feed needs it."""
+        return []
 
     def class_reference(self, frames: Sequence[Features]) -> list[float] | None:
         """Return what `findings` needs to know of one class, from its training frames."""

@@ -13,7 +13,8 @@ from inspector.errors import UsageError
 from inspector.grading.dataset import MAX_CLASSES, Sample, class_key, classes_of
 from inspector.grading.feature_sets import Features
 from inspector.grading.measuring import TrainingFrame, freeze, measure_all
-from inspector.grading.product import AnyProduct
+from inspector.grading.piles import measure_piles
+from inspector.grading.product import FEED, AnyProduct
 from inspector.grading.runner import Runner
 from inspector_drivers.stored_frames import printable
 from inspector_models.arrays import Array
@@ -61,11 +62,25 @@ def train(
     ]
     copies = {index: each.disturbed for index, each in enumerate(measured) if each.disturbed}
     sensors = _sensors(product, method)
+    piles = []
+    if method == "default" and (not earlier or earlier.grades[0].classifier.drift):
+        kinds = [tuple(map(class_key, sample.labels)) for sample in samples]
+        piles = measure_piles(
+            product, [sample.stored for sample in samples], measured, kinds, runner
+        )
     trained: list[Trained] = []
     for index, name in enumerate(grade_names):
         labels = _numbered([sample.labels[index] for sample in samples], classes[index])
         task = Task(
-            frames, labels, groups, len(classes[index]), sensors, method, seed, copies=copies
+            frames,
+            labels,
+            groups,
+            len(classes[index]),
+            sensors,
+            method,
+            seed,
+            copies=copies,
+            piles=piles,
         )
         parent = trained[0] if trained else None
         kept = earlier.grades[index] if earlier else None
@@ -75,10 +90,13 @@ def train(
                 train_grade(task, name, classes[index], shown, parent, kept, parallel.in_processes)
             )
     sizes = sorted({each.size for each in measured})
+    usual = _usual([each.quality for each in measured])
+    if not piles:
+        usual.pop(FEED, None)
     model = Model(
         product=product.name,
         settings=product.settings.model_dump(mode="json"),
-        usual=_usual([each.quality for each in measured]),
+        usual=usual,
         frame_sizes=sizes if len(sizes) <= _MOST_FRAME_SIZES else [],
         grades=[each.grade for each in trained],
         references=_references(product, trained, frames),

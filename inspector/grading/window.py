@@ -41,6 +41,7 @@ def _pool(frames: Sequence[Evidence]) -> Evidence:
         np.mean([each.votes for each in frames], axis=0),
         shares @ np.array([each.vector for each in frames]),
         float(weights.sum()),
+        float(shares @ [each.load for each in frames]),
     )
 
 
@@ -60,11 +61,14 @@ def _changed(frames: Sequence[Evidence]) -> bool:
     return any(end[best] < np.log(0.01) for end in ends)
 
 
-def _commonest(judgements: Sequence[Judgement]) -> Reason:
+def commonest(reasons: Sequence[Reason]) -> Reason:
     """Return the newest reason of the commonest code."""
-    reasons = [each.reason for each in judgements if each.reason]
     code = Counter(reason.code for reason in reasons).most_common(1)[0][0]
     return next(reason for reason in reversed(reasons) if reason.code == code)
+
+
+def _commonest(judgements: Sequence[Judgement]) -> Reason:
+    return commonest([each.reason for each in judgements if each.reason])
 
 
 def pool(grader: Grader, judgements: Sequence[Judgement], doubt: Reason | None = None) -> Judgement:
@@ -76,9 +80,11 @@ def pool(grader: Grader, judgements: Sequence[Judgement], doubt: Reason | None =
         return grader.refusal(_commonest(bad))
     if len(graded) < _LEAST_GRADED * len(judgements):
         return grader.refusal(_commonest([each for each in judgements if not each.evidence]))
+    if len(strange) > _MOST_UNFAMILIAR * len(judgements):
+        doubt = doubt or _commonest(strange)
+    else:  # A lump in one frame must not move the reading of all.
+        graded = [each for each in graded if each.status != "unfamiliar"] or graded
     by_grade = list(zip(*(each.evidence for each in graded), strict=True))
-    if not doubt and len(strange) > _MOST_UNFAMILIAR * len(judgements):
-        doubt = _commonest(strange)
     if not doubt and any(map(_changed, by_grade)):
         doubt = codes.of("changing").reason()
     return grader.conclude([_pool(frames) for frames in by_grade], doubt)

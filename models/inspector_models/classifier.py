@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from inspector_models.arrays import Array
+from inspector_models.drift import LOAD, Drift
 from inspector_models.encoders import Encoder
 from inspector_models.runtime import Networks
 from inspector_models.sensors import Features, Sensor
@@ -26,10 +27,13 @@ class Channel:
     sensor: Sensor
     encoder: Encoder
     table: Table
+    drift: Drift | None = None
 
     def __post_init__(self) -> None:
         if self.encoder.size != self.table.centre.size:
             raise ValueError(f"the table of {self.sensor.name} does not fit its encoder")
+        if self.drift and self.drift.slopes.shape[1] != self.encoder.size:
+            raise ValueError(f"the drift of {self.sensor.name} does not fit its encoder")
 
 
 @dataclass(frozen=True)
@@ -47,11 +51,20 @@ class Classifier:
     def _tables(self) -> Tables:
         return Tables([channel.table for channel in self.channels])
 
+    @cached_property
+    def drift(self) -> Drift | None:
+        """Of all sensors, end to end; None unless each has one."""
+        drifts = [channel.drift for channel in self.channels if channel.drift]
+        if len(drifts) < len(self.channels):
+            return None
+        return Drift(np.hstack([each.slopes for each in drifts]), drifts[0].reference)
+
     def encode(self, features: Features) -> Array:
-        """Return every sensor's vector, end to end."""
-        return np.concatenate(
+        """Return every sensor's vector, end to end, as it would be at the load of training."""
+        vector = np.concatenate(
             [c.encoder.encode(features, c.sensor.features) for c in self.channels]
         )
+        return vector - self.drift.at(features[LOAD][0]) if self.drift else vector
 
     def votes(self, vector: Array) -> Array:
         """Return a row for each table, with its probability for each class."""

@@ -53,6 +53,7 @@ def _strangeness(
     classes: int,
     frames: float,
     beyond: float,
+    slacks: Array,
 ) -> Array:
     ratios, at = np.empty(len(limits)), 0
     for sensor in range(ratios.size):
@@ -63,7 +64,8 @@ def _strangeness(
         means = numbers[second:end].reshape(classes, size)
         between = beyond > 0 or frames > 1
         distance = _distance(vector[at : at + size], whitener, means, between, beyond)
-        ratios[sensor] = distance / (limit * math.sqrt(lasting + (1 - lasting) / frames))
+        limit *= math.sqrt(lasting + (1 - lasting) / frames)
+        ratios[sensor] = distance / math.hypot(limit, slacks[sensor])
         at += size
     return ratios
 
@@ -96,13 +98,13 @@ class Regions:
         self._classes = len(regions[0].means)
         self._ordered = ordered
 
-    def strangeness(self, vector: Array, frames: float) -> Array:
+    def strangeness(self, vector: Array, frames: float, slacks: Array) -> Array:
         """Return each sensor's distance over its limit, for the mean vector of so many frames.
 
         A window may lie between two classes. Where classes are steps on a scale, so may a frame,
-        and either may lie a step and a half beyond the outermost.
+        and either may lie a step and a half beyond the outermost. `slacks` widen the limits.
         """
         beyond = 1.5 if self._ordered else 0.0
         return _strangeness(
-            vector, *self._packed, self._limits, self._classes, float(frames), beyond
+            vector, *self._packed, self._limits, self._classes, float(frames), beyond, slacks
         )

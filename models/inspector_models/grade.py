@@ -10,6 +10,7 @@ import numpy as np
 
 from inspector_models.arrays import Array
 from inspector_models.classifier import Classifier, normalise
+from inspector_models.drift import DOUBT, LOAD, powers
 from inspector_models.familiarity import Region, Regions
 from inspector_models.ordinal_scale import OrdinalScale
 from inspector_models.sensors import Features
@@ -44,6 +45,8 @@ class Evidence(NamedTuple):
     """Every sensor's encoding, end to end."""
     frames: float
     """How many frames of the training set's loading this is worth."""
+    load: float = 0.0
+    """Where the model makes up for it."""
 
 
 class Example(NamedTuple):
@@ -85,6 +88,22 @@ class Grade:
     def _regions(self) -> Regions:
         return Regions(self.regions, ordered=self.scale is not None)
 
+    @cached_property
+    def _drift_lengths(self) -> Array:
+        """For each sensor, what gives the length of its whitened drift from a load's powers."""
+        pairs = zip(self.classifier.channels, self.regions, strict=True)
+        whitened = [
+            channel.drift.slopes @ region.whitener for channel, region in pairs if channel.drift
+        ]
+        return np.array([each @ each.T for each in whitened])
+
+    def _slacks(self, load: float) -> Array:
+        """Return by how much each sensor's vector may be off, having been moved to another load."""
+        if not (drift := self.classifier.drift):
+            return np.zeros(len(self.regions))
+        steps = powers(load, drift.reference)
+        return np.asarray(DOUBT * np.sqrt(np.abs(self._drift_lengths @ steps @ steps)))
+
     def weigh(self, features: Features, parent: Array | None, frames: float = 1.0) -> Evidence:
         """Judge one frame. `parent` has the first grade's log probabilities."""
         vector = self.classifier.encode(features)
@@ -98,11 +117,13 @@ class Grade:
             logs = within_parent(logs, special, parent)
         if frames < 1:
             logs = normalise(logs * frames)
-        return Evidence(logs, votes, vector, frames)
+        load = float(features[LOAD][0]) if self.classifier.drift else 0.0
+        return Evidence(logs, votes, vector, frames, load)
 
     def strange_sensors(self, evidence: Evidence) -> list[str]:
         """Name the sensors that find the evidence unlike the training set, the strangest first."""
-        ratios = self._regions.strangeness(evidence.vector, evidence.frames).tolist()
+        slacks = self._slacks(evidence.load)
+        ratios = self._regions.strangeness(evidence.vector, evidence.frames, slacks).tolist()
         strange = sorted((-ratio, index) for index, ratio in enumerate(ratios) if ratio > 1)
         return [self.classifier.channels[index].sensor.name for _, index in strange]
 

@@ -14,6 +14,7 @@ from typing import Any, get_args
 import numpy as np
 
 from inspector_models.classifier import Channel, Classifier
+from inspector_models.drift import Drift
 from inspector_models.encoders import Encoder
 from inspector_models.familiarity import Region
 from inspector_models.grade import Example, Grade
@@ -22,12 +23,12 @@ from inspector_models.runtime import Networks
 from inspector_models.sensors import Sensor
 from inspector_models.tables import Table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 MAX_BYTES = 1 << 29
 _ID_LENGTH = 12
-# The names under which format 1 stores each kind of part.
-_PARTS = {part.__name__: part for part in (*get_args(Encoder), Table, Region)}
+# The names under which each kind of part is stored.
+_PARTS = {part.__name__: part for part in (*get_args(Encoder), Table, Drift, Region)}
 _PARTS["Ruler"] = OrdinalScale
 _KINDS = {part: kind for kind, part in _PARTS.items()}
 
@@ -205,6 +206,7 @@ def _pack_classifier(classifier: Classifier, at: str, files: dict[str, bytes]) -
             "sensor": channel.sensor._asdict(),
             "encoder": _pack_part(channel.encoder, str(index), arrays),
             "table": _pack_part(channel.table, str(index), arrays),
+            "drift": channel.drift and _pack_part(channel.drift, str(index), arrays),
         }
         for index, channel in enumerate(classifier.channels)
     ]
@@ -226,6 +228,7 @@ def _unpack_classifier(
             _unpack_sensor(table["sensor"]),
             _unpack_part(table["encoder"], str(index), arrays),
             _unpack_part(table["table"], str(index), arrays),
+            table.get("drift") and _unpack_part(table["drift"], str(index), arrays),
         )
         for index, table in enumerate(entry["tables"])
     ]

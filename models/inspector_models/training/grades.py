@@ -16,9 +16,8 @@ from inspector_models.metrics import summarise
 from inspector_models.ordinal_scale import OrdinalScale
 from inspector_models.runtime import Networks
 from inspector_models.training import doubt, fusion
-from inspector_models.training.encoding import encode_all
 from inspector_models.training.folds import assign_folds, split_lone_groups
-from inspector_models.training.methods import Fitted, Task, fit
+from inspector_models.training.methods import Fitted, Task, fit, vectors_of
 from inspector_models.training.scales import fit_scale
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -119,12 +118,18 @@ def _fit_familiarity(
 
     def fit_one(index: int) -> tuple[Region, Array]:
         channel = classifier.channels[index]
-        vectors = encode_all(channel.encoder, channel.sensor, whole.frames)
+        vectors = vectors_of(channel, whole.frames)
         region = doubt.fit_region(vectors, whole.labels, folds, task.classes, len(task.frames))
         return region, vectors
 
     regions, encoded = zip(*mapper(fit_one, range(len(classifier.channels))), strict=True)
-    scale = fit_scale(encoded, whole.labels, folds, np.array(values)) if values else None
+    if not values:
+        return list(regions), None
+    drifts = [
+        each.drift.at(3 * each.drift.reference) if each.drift else None
+        for each in classifier.channels
+    ]
+    scale = fit_scale(encoded, drifts, whole.labels, folds, np.array(values))
     return list(regions), scale
 
 

@@ -7,10 +7,12 @@ import numpy as np
 
 from inspector_models.arrays import Array
 from inspector_models.classifier import Channel
+from inspector_models.drift import Pile
 from inspector_models.sensors import Features, Sensor
 from inspector_models.tables import Table
 from inspector_models.training import clustering, fusion, lvq
-from inspector_models.training.encoding import encode_all, fit_encoder
+from inspector_models.training.drifts import fit_drift, steady_vectors
+from inspector_models.training.encoding import fit_encoder
 from inspector_models.training.folds import assign_folds
 
 
@@ -45,6 +47,8 @@ class Task:
 
     copies: Mapping[int, Features] = field(default_factory=dict)
     """For some frames, the features of a slightly disturbed picture: learnt from, never scored."""
+    piles: Sequence[Pile] = ()
+    """They show how each sensor drifts with the load, and nothing of the classes."""
 
     def with_copies(self) -> "Task":
         rows = np.array([*range(len(self.frames)), *self.copies])
@@ -70,8 +74,12 @@ class Fitted:
     networks: list[fusion.Network]
 
     def votes(self, frames: Sequence[Features]) -> Array:
-        votes = [c.table.look_up(encode_all(c.encoder, c.sensor, frames)) for c in self.channels]
+        votes = [c.table.look_up(vectors_of(c, frames)) for c in self.channels]
         return np.stack(votes, axis=1)
+
+
+def vectors_of(channel: Channel, frames: Sequence[Features]) -> Array:
+    return steady_vectors(channel.encoder, channel.sensor, channel.drift, frames)
 
 
 def fit(task: Task) -> Fitted:
@@ -82,11 +90,13 @@ def fit(task: Task) -> Fitted:
     votes = np.empty((len(task.labels), len(task.sensors), task.classes))
     for index, sensor in enumerate(task.sensors):
         if channel := task.kept.get(sensor.name):
-            vectors = encode_all(channel.encoder, sensor, task.frames)
+            vectors = vectors_of(channel, task.frames)
         else:
             encoder = fit_encoder(sensor, task.frames, soft=method.refined, seed=task.seed)
-            vectors = encode_all(encoder, sensor, task.frames)
-            channel = Channel(sensor, encoder, method.table(vectors, task.labels, task.classes))
+            drift = fit_drift(encoder, sensor, task.piles) if task.piles else None
+            vectors = steady_vectors(encoder, sensor, drift, task.frames)
+            table = method.table(vectors, task.labels, task.classes)
+            channel = Channel(sensor, encoder, table, drift)
         channels.append(channel)
         votes[:, index] = channel.table.look_up(vectors)
         if method.refined:

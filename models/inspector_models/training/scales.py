@@ -8,25 +8,39 @@ from inspector_models.arrays import Array
 from inspector_models.ordinal_scale import OrdinalScale, extrapolate
 from inspector_models.training.clustering import class_means, whitener
 
+_DRIFT_PENALTY = 3.0
 
-def _direction(vectors: Array, labels: Array, values: Array) -> Array:
-    """Return one sensor's best linear reading, scaled by how much it tells."""
+
+def _direction(vectors: Array, drift: Array | None, labels: Array, values: Array) -> Array:
+    """Return one sensor's best linear reading, weighted by what it tells, and by its drift."""
     means = class_means(vectors, labels, values.size)
     whiten = whitener(vectors - means[labels], 2e-4)
     steps = (values - values.mean()) / values.std()
     slope = steps @ (means @ whiten) / values.size
     signal = slope @ slope - vectors.shape[1] / len(labels)
     direction: Array = whiten @ slope * max(signal, 0) ** 2 / max(slope @ slope, 1e-12)
+    if drift is not None:
+        spreads = (drift @ whiten) @ slope / max(slope @ slope, 1e-12)  # Of the classes.
+        direction = direction / (1 + (_DRIFT_PENALTY * spreads) ** 2) ** 2
     return direction
 
 
 def fit_scale(
-    encoded: Sequence[Array], labels: Array, folds: Array, values: Array
+    encoded: Sequence[Array],
+    drifts: Sequence[Array | None],
+    labels: Array,
+    folds: Array,
+    values: Array,
 ) -> OrdinalScale | None:
     """Return None where the classes do not lie in the order of their numbers."""
 
     def fit(chosen: Array) -> Array:
-        direction = np.concatenate([_direction(x[chosen], labels[chosen], values) for x in encoded])
+        direction = np.concatenate(
+            [
+                _direction(own[chosen], drift, labels[chosen], values)
+                for own, drift in zip(encoded, drifts, strict=True)
+            ]
+        )
         spread = np.ptp(
             class_means(vectors[chosen] @ direction[:, None], labels[chosen], values.size)
         )
