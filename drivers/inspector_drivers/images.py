@@ -16,6 +16,8 @@ from inspector_drivers.frames import MAX_PIXELS
 _JPEG = {".jpg", ".jpeg", ".jpe", ".jfif"}
 _TIFF = {".tif", ".tiff"}
 SUFFIXES = {".png", ".bmp", ".pgm", ".ppm", ".pbm", ".pnm", ".webp", ".jp2", *_JPEG, *_TIFF}
+OVERLAY_SUFFIX = ".overlay.png"
+"""Of the pictures that `--overlay` writes, which are no frames of the folder that they lie in."""
 
 
 class UnreadableError(Exception):
@@ -43,7 +45,7 @@ def find_files(
     with os.scandir(folder) as scan:
         entries = sorted(scan, key=lambda entry: natural_key(entry.name))
     for entry in entries:
-        if is_hidden(entry.name):
+        if is_hidden(entry.name) or entry.name.endswith(OVERLAY_SUFFIX):
             continue
         path = folder / entry.name
         if entry.is_dir():

@@ -7,13 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from inspector.cli import console, wording
+from inspector.cli import console, overlays, wording
 from inspector.contracts.messages import Decision
+from inspector.errors import ImageError
 from inspector.grading.explanation import explain
 from inspector.grading.grader import Grader
 from inspector.imaging import pictures
 from inspector.stream.stamper import Stamper
 from inspector_drivers.clock import SystemClock
+from inspector_drivers.frames import Frame
 from inspector_drivers.stored_frames import StoredFrame, list_frames
 
 _MOST_IN_REPORT = 200
@@ -24,10 +26,11 @@ class _ClassifiedFrame(NamedTuple):
     problem: str | None
     explanation: dict[str, Any] | None
     thumbnail: bytes
+    overlay_png: bytes
 
 
 def _classify(
-    grader: Grader, explained: bool, pictured: bool, item: tuple[int, StoredFrame]
+    grader: Grader, explained: bool, pictured: bool, overlaid: bool, item: tuple[int, StoredFrame]
 ) -> _ClassifiedFrame:
     index, stored = item
     frame = stored.read(index)
@@ -39,7 +42,19 @@ def _classify(
     if pictured and index < _MOST_IN_REPORT and frame.pixels is not None and judgement.evidence:
         white_level = frame.white_level or grader.product.settings.white_level
         thumbnail = pictures.thumbnail(frame.pixels, white_level)
-    return _ClassifiedFrame(decision, judgement.bad_input, explanation, thumbnail)
+    overlay_png = _overlay(grader, frame) if overlaid and not judgement.bad_input else b""
+    return _ClassifiedFrame(decision, judgement.bad_input, explanation, thumbnail, overlay_png)
+
+
+def _overlay(grader: Grader, frame: Frame) -> bytes:
+    if frame.pixels is None:
+        return b""
+    product = grader.product
+    try:
+        found = product.find(frame.pixels, None, frame.white_level or product.settings.white_level)
+    except ImageError:  # The decision says why.
+        found = None
+    return overlays.drawn(product, frame, found)
 
 
 def _print_explanation(explanation: dict[str, Any]) -> None:
@@ -66,15 +81,20 @@ def classify(
     paths: Sequence[Path],
     explained: bool,
     report: Path | None,
+    overlay: Path | None,
     runner: console.ConsoleRunner,
     as_json: bool,
 ) -> None:
     stamper = Stamper("classify", True, SystemClock())
     statuses = Counter[str]()
     reported = []
-    work = partial(_classify, grader, explained or bool(report), bool(report))
+    work = partial(_classify, grader, explained or bool(report), bool(report), bool(overlay))
+    folder = overlays.OverlayFolder(overlay) if overlay else None
     stored_frames = enumerate(list_frames(runner.reachable(paths)))
-    for decision, problem, explanation, thumbnail in runner.map(work, stored_frames, "Grading"):
+    for frame in runner.map(work, stored_frames, "Grading"):
+        decision, problem, explanation, thumbnail, overlay_png = frame
+        if folder and overlay_png:
+            folder.save(decision.source, overlay_png)
         if problem:
             runner.failed(decision.source, problem)
         if decision.reason and decision.reason.code == "unreadable":

@@ -4,47 +4,45 @@ import csv
 import io
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from inspector.calibration import Sizing
-from inspector.cli import console, wording
+from inspector.cli import console, overlays, wording
 from inspector.errors import ImageError, UsageError
 from inspector.grading.product import AnyProduct, Measurement
-from inspector.products.granular import sizes
-from inspector.products.granular.kernels import particles
+from inspector.products.granular import grain_table, sizes
 from inspector.products.granular.measurement import GranularMeasurement
 from inspector.products.slab.measurement import SlabMeasurement
 from inspector.text import as_cell
 from inspector_drivers import images
+from inspector_drivers.frames import Frame
 from inspector_drivers.stored_frames import StoredFrame, list_frames
 
-_PLACE = ("source", "frame", "particle", "x_px", "y_px", "grains")
+
+class Outputs(NamedTuple):
+    """What is wanted besides the lines on the screen."""
+
+    plot: Path | None
+    table: Path | None
+    overlays: Path | None
+    as_json: bool
 
 
-class _FrameOutput(NamedTuple):
-    """What one frame adds to the screen, the pooled sizes, the CSV and the plots."""
+@dataclass
+class _FrameOutput:
+    """What one frame adds to the screen, the pooled sizes, the CSV and the pictures."""
 
     source: str
     problem: str | None = None
     line: bytes = b""
     grains: sizes.Grains | None = None
+    is_refused: bool = False
     csv_rows: str = ""
     signature_png: bytes = b""
-
-
-def _particle_rows(source: str, frame: int, found: GranularMeasurement) -> str:
-    centres = (found.boxes[:, :2] + found.boxes[:, 2:] - 1).T / 2
-    grains = found.grains[1].searchsorted(range(found.particles + 1))
-    columns = [*centres, grains[1:] - grains[:-1], *found.table[: len(particles.NAMES)]]
-    text = io.StringIO()
-    csv.writer(text).writerows(
-        [as_cell(source), frame, number, *(f"{value:.6g}" for value in row)]
-        for number, row in enumerate(zip(*columns, strict=True))
-    )
-    return text.getvalue()
+    overlay_png: bytes = b""
 
 
 def _describe(found: Measurement) -> str:
@@ -57,13 +55,34 @@ def _describe(found: Measurement) -> str:
     return text
 
 
+def _size(
+    found: GranularMeasurement, frame: Frame, sizing: Sizing, wanted: Outputs, output: _FrameOutput
+) -> tuple[dict[str, Any], str]:
+    """Add the frame's grains to its output; return its fields in JSON, and its words."""
+    verdict = found.judged(sizing.diameter)
+    reason = verdict.reason
+    size = None if reason else sizes.size_of([verdict.grains], sizing)
+    fields = {
+        "particles": found.particles,
+        "size": size,
+        "size_reason": reason and reason.model_dump(),
+    }
+    text = f"{found.particles:5} particles  "
+    if not size:
+        assert reason
+        output.is_refused = reason.code != "empty"
+        return fields, f"{text}no size: {reason.text}"
+    output.grains = verdict.grains
+    if wanted.table:
+        rows = grain_table.rows(found, verdict, sizing)
+        buffer = io.StringIO()
+        csv.writer(buffer).writerows([as_cell(frame.source), frame.number, *row] for row in rows)
+        output.csv_rows = buffer.getvalue()
+    return fields, f"{text}{size.grains:5} grains  {wording.sizes(asdict(size))}"
+
+
 def _measure(
-    product: AnyProduct,
-    sizing: Sizing,
-    as_json: bool,
-    with_rows: bool,
-    with_signature: bool,
-    item: tuple[int, StoredFrame],
+    product: AnyProduct, sizing: Sizing, wanted: Outputs, item: tuple[int, StoredFrame]
 ) -> _FrameOutput | None:
     index, stored = item
     frame = stored.read(index)
@@ -73,22 +92,28 @@ def _measure(
         found = product.measure(frame.pixels, white_level=frame.white_level)
     except ImageError as error:
         return _FrameOutput(frame.source, str(error))
+    output = _FrameOutput(frame.source)
     record = {"source": frame.source, "frame": frame.number, "features": found.features}
     text = _describe(found)
-    grains = None
-    csv_rows = ""
     if isinstance(found, GranularMeasurement):
-        grains = found.sized(sizing.diameter)
-        size = sizes.size_of([grains], sizing)
-        record |= {"particles": found.particles, "size": size}
-        text = f"{found.particles:5} particles  {wording.sizes(asdict(size)) if size else ''}"
-        if with_rows:
-            csv_rows = _particle_rows(frame.source, frame.number, found)
-    line = console.to_json(record) if as_json else console.plain(f"{frame.source}  {text}").encode()
-    signature_png = b""
-    if with_signature and isinstance(found, SlabMeasurement) and not found.empty:
-        signature_png = images.encode(found.signature(), ".png")
-    return _FrameOutput(frame.source, None, line, grains, csv_rows, signature_png)
+        fields, text = _size(found, frame, sizing, wanted, output)
+        record |= fields
+    if wanted.as_json:
+        output.line = console.to_json(record)
+    else:
+        output.line = console.plain(f"{frame.source}  {text}").encode()
+    if wanted.plot and isinstance(found, SlabMeasurement) and not found.empty:
+        output.signature_png = images.encode(found.signature(), ".png")
+    if wanted.overlays:
+        output.overlay_png = overlays.drawn(product, frame, found)
+    return output
+
+
+def _sieve_row(sieve: dict[str, Any]) -> tuple[str, str, str]:
+    name = f"Through {sieve['sieve_um']:g} µm"
+    if sieve["share"] is None:
+        return name, "out of range", ""
+    return name, f"{sieve['share']:.1%}", f"{sieve['low']:.1%} to {sieve['high']:.1%}"
 
 
 def _print_pooled(size: sizes.Size, frames: int) -> None:
@@ -99,50 +124,53 @@ def _print_pooled(size: sizes.Size, frames: int) -> None:
         for name, (low, high) in size.intervals.items()
     ]
     rows.append(("Span", f"{size.span:.3g}", ""))
-    rows += [
-        (f"Through {s['sieve_um']:g} µm", f"{s['share']:.1%}", f"{s['low']:.1%} to {s['high']:.1%}")
-        for s in size.passing
-    ]
+    rows += map(_sieve_row, size.passing)
     console.print_table(("", "", "95% interval"), rows)
-    if size.oversize:
-        console.out.print(f"{size.oversize} particles over half the frame are left out.")
+    least, most = size.range
+    console.out.print(
+        f"The camera measures from {least:.4g} to {most:.4g} {unit}. Cover is {size.cover:.0%}.\n"
+        f"Left out: {size.in_clumps:.0%} of the area in clumps, {size.out_of_focus:.0%} out of "
+        f"focus, and {size.oversize} oversize."
+    )
 
 
-def measure(
-    product: AnyProduct,
-    paths: Sequence[Path],
-    sizing: Sizing,
-    plot: Path | None,
-    table: Path | None,
-    as_json: bool,
-) -> None:
+def measure(product: AnyProduct, paths: Sequence[Path], sizing: Sizing, wanted: Outputs) -> None:
+    plot, table = wanted.plot, wanted.table
     if table and product.name != "granular":
         raise UsageError("--csv is for granular product only")
+    folder = overlays.OverlayFolder(wanted.overlays) if wanted.overlays else None
     runner = console.ConsoleRunner(streaming=True)
     pooled = sizes.Pool()
-    work = partial(_measure, product, sizing, as_json, table is not None, plot is not None)
-    signatures = 0
+    work = partial(_measure, product, sizing, wanted)
+    signatures = refused = 0
     with ExitStack() as stack:
         file = None
         if table:
             file = stack.enter_context(table.open("w", encoding="utf-8", newline=""))
-            csv.writer(file).writerow([*_PLACE, *particles.NAMES])
+            csv.writer(file).writerow(["source", "frame", *grain_table.COLUMNS])
         for output in filter(None, runner.map(work, enumerate(list_frames(paths)), "Measuring")):
             if output.problem:
                 runner.failed(output.source, output.problem)
                 continue
             console.print_json(output.line, flush=console.out.is_terminal)
+            refused += output.is_refused
             if output.grains:
                 pooled.add(output.grains)
             if file:
                 file.write(output.csv_rows)
+            if folder:
+                folder.save(output.source, output.overlay_png)
             if plot and output.signature_png:
                 signatures += 1
                 numbered = plot.with_stem(f"{plot.stem}-{signatures}") if signatures > 1 else plot
                 numbered.write_bytes(output.signature_png)
     size = pooled.size(sizing)
-    if size and not as_json:
+    if size and not wanted.as_json:
         _print_pooled(size, pooled.frames)
+    if size and refused:
+        runner.note(
+            f"{refused} of {refused + pooled.frames} frames have no size, and are left out."
+        )
     if plot and size:
         from inspector.products.granular.plots import size_curve
 

@@ -36,6 +36,9 @@ def measure(
     features: o.FeatureSets = None,
     particles: o.Particles = None,
     threshold: o.Threshold = None,
+    region: o.Region = None,
+    mask: o.Mask = None,
+    white_level: o.WhiteLevel = None,
     um_per_px: o.UmPerPx = None,
     calibration: o.CalibrationFile = None,
     sieves: Annotated[
@@ -45,15 +48,17 @@ def measure(
     plot: Annotated[
         Path | None, Option(help="Write a PNG: the size curve, or each slab's signature.")
     ] = None,
-    csv: Annotated[Path | None, Option(help="Write a row for each particle.")] = None,
+    csv: Annotated[Path | None, Option(help="Write a row for each grain, as it was sized.")] = None,
+    overlay: o.Overlay = None,
     as_json: o.Json = False,
 ) -> None:
     """Print features, and the sizes of particles."""
     from inspector.cli import measure, products
 
-    made = products.from_options(product, features, particles, threshold, um_per_px, calibration)
+    given = products.given(particles, threshold, um_per_px, region, mask, white_level)
+    made = products.from_options(product, features, given, calibration)
     sizing = products.sizing(made, diameter, sieves, calibration)
-    measure.measure(made, paths, sizing, plot, csv, as_json)
+    measure.measure(made, paths, sizing, measure.Outputs(plot, csv, overlay, as_json))
 
 
 @app.command()
@@ -74,6 +79,9 @@ def train(
     ] = None,
     particles: o.Particles = None,
     threshold: o.Threshold = None,
+    region: o.Region = None,
+    mask: o.Mask = None,
+    white_level: o.WhiteLevel = None,
     um_per_px: o.UmPerPx = None,
     calibration: o.CalibrationFile = None,
     seed: o.Seed = 0,
@@ -87,15 +95,13 @@ def train(
     from inspector.cli import console, products, train
 
     runner = console.ConsoleRunner(scheduler=scheduler)
+    given = products.given(particles, threshold, um_per_px, region, mask, white_level)
     if extend:
-        sets_product = particles or threshold is not None or um_per_px or calibration
-        if sets_product or grade or method != o.Method.DEFAULT:
+        if given or calibration or grade or method != o.Method.DEFAULT:
             raise BadParameter("a model that is extended keeps its settings, method and grades")
         train.extend(product, extend, features or [], data, out, seed, overwrite, runner, as_json)
         return
-    made = products.from_options(
-        product, features, particles, threshold, um_per_px, calibration, method
-    )
+    made = products.from_options(product, features, given, calibration, method)
     train.train(made, data, out, method.value, grade or [], seed, overwrite, runner, as_json)
 
 
@@ -132,6 +138,7 @@ def classify(
     report: Annotated[
         Path | None, Option(help="Write the explanations, with pictures, as HTML.")
     ] = None,
+    overlay: o.Overlay = None,
     calibration: o.CalibrationFile = None,
     scheduler: o.Scheduler = None,
     as_json: o.Json = False,
@@ -143,7 +150,7 @@ def classify(
 
     grader = load(model, calibration)
     runner = ConsoleRunner(streaming=True, scheduler=scheduler)
-    classify(grader, paths, explain, report, runner, as_json)
+    classify(grader, paths, explain, report, overlay, runner, as_json)
 
 
 @app.command()
@@ -168,5 +175,5 @@ def cluster(
         raise BadParameter("only slabs can be clustered")
     from inspector.cli import cluster, products
 
-    made = products.from_options(product, features or ["HF_B"], None, None, None, calibration)
+    made = products.from_options(product, features or ["HF_B"], {}, calibration)
     cluster.cluster(made, paths, classes, out, seed, as_json)

@@ -44,6 +44,18 @@ Particles = Annotated[
 Threshold = Annotated[
     int | None, Option(help="A fixed grey level, 0 to 255 at any bit depth. Found if left out.")
 ]
+Region = Annotated[
+    str | None, Option(metavar="LEFT,TOP,WIDTH,HEIGHT", help="Measure only this part, in pixels.")
+]
+Mask = Annotated[
+    Path | None, Option(metavar="FILE", help="A picture that is white where frames are measured.")
+]
+WhiteLevel = Annotated[
+    int | None, Option(min=255, max=65535, help="The value of white in 16-bit files, such as 4095.")
+]
+Overlay = Annotated[
+    Path | None, Option(metavar="DIR", help="Write each picture, with what was found drawn on it.")
+]
 UmPerPx = Annotated[float | None, Option(help="The scale, for sizes in µm.")]
 FeatureSets = Annotated[
     list[str] | None, Option("--features", metavar="SET", help="A feature set; repeatable.")

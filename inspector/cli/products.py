@@ -23,12 +23,37 @@ def numbers(option: str, texts: list[str] | None) -> list[float]:
     return list(dict.fromkeys(found))
 
 
-def from_options(
-    name: str,
-    features: list[str] | None,
+def given(
     particles: options.Polarity | None,
     threshold: int | None,
     um_per_px: float | None,
+    region: str | None,
+    mask: Path | None,
+    white_level: int | None,
+) -> dict[str, Any]:
+    """Return the settings that these options make."""
+    settings = {
+        "particles": particles and particles.value,
+        "threshold": threshold,
+        "um_per_px": um_per_px,
+        "region": None if region is None else _region(region),
+        "mask": mask and str(mask),
+        "white_level": white_level,
+    }
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _region(text: str) -> tuple[int, ...]:
+    parts = re.split(r"[,;\s]+", text.strip())
+    if len(parts) != 4 or not all(re.fullmatch(r"\d{1,9}", part) for part in parts):
+        raise UsageError(f"--region takes LEFT,TOP,WIDTH,HEIGHT in whole pixels, not '{text}'")
+    return tuple(map(int, parts))
+
+
+def from_options(
+    name: str,
+    features: list[str] | None,
+    chosen: dict[str, Any],
     calibration: Path | None,
     method: options.Method = options.Method.DEFAULT,
 ) -> AnyProduct:
@@ -40,18 +65,9 @@ def from_options(
         sets = list(kind.PAPER_SETS)
     known = kind.Settings.model_fields
     settings = read_calibration(calibration).settings(known) if calibration else {}
-    given = {
-        "particles": particles and particles.value,
-        "threshold": threshold,
-        "um_per_px": um_per_px,
-    }
-    for key, value in given.items():
-        if value is None:
-            continue
-        if key not in known:
-            raise UsageError(f"--{key} is for granular product only")
-        settings[key] = value
-    return kind(sets or None, **settings)
+    for key in chosen.keys() - known:
+        raise UsageError(f"--{key} is for granular product only")
+    return kind(sets or None, **settings | chosen)
 
 
 def sizing(

@@ -140,6 +140,7 @@ _BUILT_IN = (
     _hold(21, "turned", "The readback moved far while the gap was held",
           "check that the rolls stand there, then resume or, past gap.trim_um, give a new permit",
           _CLIP | Trait.NEEDS_RESUME),
+    _hold(22, "unsized", "The window has no size to steer by", "see the alarms"),
 
     _reason(30, "too_close", "Two classes are too close to call", "", Trait.NONE, "unsure"),
     _reason(31, "changing", "The product changed within the window", "", Trait.NONE, "unsure"),
@@ -183,6 +184,17 @@ _BUILT_IN = (
             _SENSOR_FAULT | _BAD_INPUT, "missed"),
     _reason(52, "not_inspected", "The inspection of this frame hung or crashed", "see the log",
             Trait.NONE, "missed"),
+    _reason(53, "too_crowded", "The grains lie too close to be told apart",
+            "spread them thinner, or grade a packed bed by texture (--features texture)",
+            _CLIP, "bad_image"),
+    _reason(54, "too_fine", "The grains are too small for the camera to size",
+            "use a closer view", _CLIP, "bad_image"),
+    _reason(55, "too_coarse", "Hardly a grain lies wholly in view",
+            "use a wider view, or a region that leaves other things out", _CLIP, "bad_image"),
+    Code(56, "feed_high", "The feed is higher than the model can judge",
+         "lower it, or train at this feed", _CONTROL, "unfamiliar", holds="feed_high"),
+    Code(57, "feed_low", "The feed is lower than the model can judge",
+         "raise it, or train at this feed", _CONTROL, "unfamiliar", holds="feed_low"),
 
     Code(100, "camera", "The camera gives no frames", "check the camera and its trigger",
          _SENSOR_FAULT, holds="stale"),
@@ -219,6 +231,11 @@ _BUILT_IN = (
          "check the disk, then acknowledge", _ALARM | Trait.LATCHED),
     Code(118, "disk_low", "Under 500 MB are free for records and pictures",
          "free some disk space, or set recording.picture_days", _ALARM),
+    Code(119, "oversize", "Lumps far larger than the product are passing",
+         "check the sifter and the rolls", _CLIP),
+    Code(120, "no_size", "The product cannot be sized", "see the summary's size_reason", _ALARM),
+    Code(121, "feed", "The feed is beyond what the model can judge",
+         "change it, or train at this feed", _CLIP),
 )
 # fmt: on
 for _code in _BUILT_IN:

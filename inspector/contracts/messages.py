@@ -96,9 +96,10 @@ class Passing(Strict):
     """The share of the volume that passes a sieve, with its 95% interval."""
 
     sieve_um: float
-    share: float
-    low: float
-    high: float
+    share: float | None
+    """Null, as are its bounds, for a sieve outside the measuring range."""
+    low: float | None
+    high: float | None
 
 
 class Size(Strict):
@@ -119,7 +120,15 @@ class Size(Strict):
     """The diameters at 5, 10, … 95% of the volume."""
     grains: int
     oversize: int
-    """Particles over half the frame, which are left out."""
+    """Lumps far beyond the product's range, or over half the frame, which are left out."""
+    cover: float | None = None
+    """The share of the view that the product covers."""
+    in_clumps: float | None = None
+    """The share of the product's area that could not be parted, and is left out."""
+    out_of_focus: float | None = None
+    """Likewise, for grains far out of focus."""
+    range: tuple[float, float] | None = None
+    """The smallest and the largest diameter that the camera can measure."""
 
 
 class Gap(Strict):
@@ -147,6 +156,8 @@ class Summary(Graded):
     statuses: dict[Status, int]
     """How many of the frames had each status."""
     size: Size | None
+    size_reason: Reason | None = None
+    """Why there is no size."""
     gap: Gap | None = None
     """Null unless the line file has a target."""
 

@@ -103,7 +103,11 @@ OUTPUTS = (
     ),
     Value("span", "uint16", "(D90 - D10) / D50, in thousandths"),
     *(
-        Value(f"passing_{n}", "uint16", f"The volume through sieve {n}, in 0.01%")
+        Value(
+            f"passing_{n}",
+            "uint16",
+            f"The volume through sieve {n}, in 0.01%; 65535 if it is out of range",
+        )
         for n in range(1, SIEVES + 1)
     ),
     Value("triggers", "uint32", "Since the start; wraps"),

@@ -30,13 +30,18 @@ def check(image: Array) -> None:
         )
 
 
+def level_range(image: Array) -> tuple[int, int]:
+    """Return the lowest and highest level of a 16-bit image, but for lone dead or hot pixels."""
+    levels = np.ascontiguousarray(image[..., :3] if image.ndim == 3 else image, np.uint16)
+    square = np.ones((2, 2), np.uint8)
+    lowest = cv2.dilate(levels, square)[1:, 1:].min(initial=65535)
+    highest = cv2.erode(levels, square)[1:, 1:].max(initial=0)
+    return int(lowest), int(highest)
+
+
 def find_white_level(images: Iterable[Array]) -> int | None:
     """Return the smallest usual white level that holds the 16-bit images, if there are any."""
-    brightest = [
-        int((image[..., :3] if image.ndim == 3 else image).max())
-        for image in images
-        if image.dtype == np.uint16
-    ]
+    brightest = [level_range(image)[1] for image in images if image.dtype.char == "H"]
     if not brightest:
         return None
     return min(level for level in _WHITE_LEVELS if level >= max(brightest))
@@ -51,7 +56,7 @@ def to_8_bits(image: Array, white_level: int | None) -> Array:
     image = image.astype(np.uint16, copy=False)
     if white_level is None:
         white_level = find_white_level([image]) or 255
-    elif white_level < 65535 and image.max() > 2 * white_level:
+    elif image.max() > 2 * white_level and level_range(image)[1] > 2 * white_level:
         white_level = 65535  # No camera of the stated depth gave these values.
     return cv2.convertScaleAbs(image, alpha=255 / white_level)
 

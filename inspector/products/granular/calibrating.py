@@ -13,6 +13,8 @@ from inspector.grading.labels_csv import read_rows
 from inspector.grading.runner import Runner
 from inspector.imaging.references import reference_images
 from inspector.products.granular import sizes
+from inspector.products.granular.kernels import fates
+from inspector.products.granular.kernels.grains import FULLNESS, LENGTH, WIDTH
 from inspector.products.granular.product import Granular
 from inspector_drivers.stored_frames import StoredFrame, list_frames, printable
 from inspector_models.arrays import Array
@@ -26,9 +28,9 @@ def _round_diameters_px(path: Path) -> Array:
     diameters: list[float] = []
     for image in reference_images(path):
         seen = Granular().measure(image)
-        parents = seen.grains[1]
-        is_disc = (seen.features["aspect_ratio"] > 0.75) & (seen.features["solidity"] > 0.93)
-        diameters += seen.sized().diameters_px[is_disc[parents]].tolist()
+        table = seen.separation.table[:, seen.verdict.fates == fates.SIZED]
+        is_disc = (table[WIDTH] > 0.86 * table[LENGTH]) & (table[FULLNESS] > 0.97)
+        diameters += seen.verdict.grains.diameters_px[is_disc].tolist()
     return np.sort(diameters)
 
 
@@ -60,9 +62,12 @@ def _grains(diameter: Diameter, stored: StoredFrame) -> sizes.Grains | tuple[str
         return (frame.source, frame.problem or "") if frame.unreadable else None
     try:
         seen = Granular(["grains"]).measure(frame.pixels, white_level=frame.white_level)
-        return seen.sized(diameter)
     except ImageError as error:
         return frame.source, str(error)
+    verdict = seen.judged(diameter)
+    if verdict.reason and verdict.reason.code != "empty":
+        return frame.source, verdict.reason.text
+    return verdict.grains
 
 
 def _lab_results(table: Path) -> dict[Path, list[tuple[float, float]]]:

@@ -1,25 +1,24 @@
 """Tell a fault of the picture from an empty chute and from another product."""
 
 import math
-from collections.abc import Callable
 
 from inspector.contracts import codes
 from inspector.contracts.messages import Reason
 from inspector.grading.product import Ranges
-from inspector.products.granular import segment
+from inspector.products.granular import feed, search, segment
 from inspector.products.granular.measurement import GranularMeasurement
-from inspector.products.granular.settings import Polarity
-
-Remeasure = Callable[[Polarity | None], GranularMeasurement]
-"""Measures the same frame unaided, with this polarity or with none given."""
 
 _LIGHT = segment.MAX_LIGHT_CHANGE
 _SIZE_TOLERANCE = 1.35
 _TOLERATED_BLUR_PX = 0.5  # Training has seen copies with this much.
 _SPARSE = 1 / 8
+_FULL = 0.35  # Of the frame covered.
+_STRAY_LIGHT = 1.5  # Grey levels.
 
 _NO_PRODUCT = Reason(code="empty", text="No particles in view; check the chute and the strobe")
 _DARK = codes.of("dark").reason()
+_OVERFILLED = Reason(code="too_crowded", text="The product fills the view; lower the feed")
+_UNLIT = Reason(code="dark", text="Not even stray light is in view; check the strobe")
 _BRIGHT = codes.of("bright").reason()
 _CLIPPED = codes.of("clipped").reason()
 _NOISY = codes.of("noisy").reason()
@@ -27,16 +26,25 @@ _DEFOCUS = codes.of("blurred").reason()
 _STREAK = Reason(code="blurred", text="Particles are streaked; shorten the strobe")
 
 
-def check_picture(seen: GranularMeasurement, usual: Ranges, remeasure: Remeasure) -> Reason | None:
+def check_picture(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
+    if seen.settings.packed_bed:
+        return _bed_fault(seen, usual)
     backdrop = _backdrop_fault(seen, usual)
     if not (backdrop or seen.empty or _particle_fault(seen, usual)):
-        if seen.particles < _SPARSE * usual["amount"][0]:
+        # At a very high feed there are few particles too: they have run together.
+        if seen.particles < _SPARSE * usual["amount"][0] and seen.cover < _FULL:
             return Reason(code="sparse", text=f"Only {seen.particles} particles are in view")
-        return None
+        if seen.cover >= _FULL and seen.size_reason and seen.particles < usual["amount"][0] / 2:
+            return _OVERFILLED
+        return feed.fault(feed.count_of(seen.quality, usual), 1, usual)
     # The model's threshold means little in such a frame, so look again without it.
-    again = remeasure(None if backdrop else seen.polarity)
+    again = search.afresh(seen, None if backdrop else seen.polarity)
+    if not backdrop and (
+        again.segmentation.is_packed or (again.cover >= _FULL and again.size_reason)
+    ):
+        return _OVERFILLED
     if again.particles < max(1, _SPARSE * min(usual["amount"][0], 32)):
-        return backdrop or (_NO_PRODUCT if seen.empty else _particle_fault(seen, usual))
+        return backdrop or (_why_empty(seen, usual) if seen.empty else _particle_fault(seen, usual))
     if again.polarity != seen.polarity:
         text = f"The particles are {again.polarity}, and the model knows {seen.polarity} ones"
         return Reason(code="other_product", text=text, features=["polarity"])
@@ -44,6 +52,22 @@ def check_picture(seen: GranularMeasurement, usual: Ranges, remeasure: Remeasure
         text = "Both the product and its picture differ"
         return Reason(code="other_product", text=text, features=list(differing))
     return backdrop or _particle_fault(again, usual) or _particle_fault(seen, usual) or _NO_PRODUCT
+
+
+def _why_empty(seen: GranularMeasurement, usual: Ranges) -> Reason:
+    """An empty chute still shows the stray light of the strobe."""
+    low, high = usual["background"]
+    unlit = seen.quality["background"] < low - max(_STRAY_LIGHT, high - low)
+    return _UNLIT if unlit and seen.polarity == "bright" else _NO_PRODUCT
+
+
+def _bed_fault(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
+    quality = seen.quality
+    if quality["clipped"] > usual["clipped"][1] + 0.15:
+        return _CLIPPED
+    if seen.empty or quality["brightness"] < usual["brightness"][0] / _LIGHT:
+        return _DARK
+    return _BRIGHT if quality["brightness"] > usual["brightness"][1] * _LIGHT else None
 
 
 def _backdrop_fault(seen: GranularMeasurement, usual: Ranges) -> Reason | None:

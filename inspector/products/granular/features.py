@@ -1,8 +1,11 @@
 """The feature sets of granular product."""
 
+import numpy as np
+
 from inspector.grading.feature_sets import Features, FeatureSet
-from inspector.products.granular.kernels import grains, openings, particles, texture
+from inspector.products.granular.kernels import grain_features, openings, particles, texture
 from inspector.products.granular.measurement import GranularMeasurement
+from inspector_models.drift import LOAD
 from inspector_models.sensors import Sensor
 
 
@@ -23,7 +26,10 @@ def _openings(seen: GranularMeasurement) -> Features:
 
 
 def _grains(seen: GranularMeasurement) -> Features:
-    return dict(zip(grains.NAMES, seen.grains[0], strict=True))
+    features = dict(zip(grain_features.NAMES, seen.grains, strict=True))
+    features[grain_features.MEANS] = grain_features.mean_diameters(seen.grains[0])
+    features[LOAD] = np.array([seen.cover])
+    return features
 
 
 def _one_each(names: tuple[str, ...]) -> list[Sensor]:
@@ -35,9 +41,10 @@ _TEXTURE_SENSORS = [
     for name, loading in zip(texture.NAMES, ((), (), texture.ENTROPIES, ()), strict=True)
 ]
 _GRAIN_SENSORS = [
-    *_one_each(grains.NAMES),
-    Sensor("grain_extents", grains.NAMES[1:3], "particles"),
-    Sensor("grain_kinds", grains.NAMES[1:3] + grains.NAMES[4:], "particles"),
+    *_one_each(grain_features.NAMES),
+    Sensor(grain_features.MEANS, (grain_features.MEANS,)),
+    Sensor("grain_extents", grain_features.NAMES[1:3], "particles"),
+    Sensor("grain_kinds", grain_features.NAMES[1:3] + grain_features.NAMES[4:], "particles"),
 ]
 _SETS = (
     FeatureSet("particles", _one_each(particles.NAMES), _particles),

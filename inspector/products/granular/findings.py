@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
+from inspector.contracts.messages import Reason
 from inspector.products.granular.sizes import Grains
 from inspector_models.arrays import Array
 
@@ -16,5 +17,8 @@ class GranularFindings(BaseModel):
     shape: tuple[int, int] = Field(exclude=True)
     gain: float = Field(exclude=True)
     """By how much the frame was brightened to make up for the light."""
+    feed: float = Field(exclude=True)
     grains: SkipValidation[Grains | None] = Field(exclude=True)
-    """None where the frame was not graded."""
+    """None where the frame shows no product."""
+    size_reason: Reason | None = Field(exclude=True)
+    """Why its grains give no size."""

@@ -1,25 +1,39 @@
 """What is known about one frame of particles."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from inspector.calibration import Diameter, Sizing
-from inspector.grading.product import Measurement
-from inspector.products.granular import segment, sizes
-from inspector.products.granular.kernels import edges, grains, packed_masks, particles
-from inspector.products.granular.settings import Polarity
+from inspector.contracts.messages import Reason
+from inspector.grading.product import FEED, Measurement
+from inspector.products.granular import segment, sizes, verdict
+from inspector.products.granular.kernels import (
+    blobs,
+    edges,
+    fates,
+    grain_features,
+    packed_masks,
+    painting,
+    particles,
+)
+from inspector.products.granular.segment import View
+from inspector.products.granular.separation import Separation, separate
+from inspector.products.granular.settings import GranularSettings, Polarity
+from inspector.products.granular.verdict import Verdict
 from inspector_models.arrays import Array
 
-_UNSEEN_OVERLAP = 0.2  # Found on the simulator, from 1 to 16% of the frame covered.
+_CONVEX_ENOUGH = 0.975
+_HIDDEN_A_COVER = 0.9  # The share of falling grains that others hide, over the cover.
 
 
 @dataclass
 class GranularMeasurement(Measurement):
     """Features, and further views that are worked out from the frame when first asked for."""
 
-    grey: Array
+    view: View
     polarity: Polarity
     segmentation: segment.Segmentation
     chosen: Array
@@ -29,7 +43,12 @@ class GranularMeasurement(Measurement):
     """A row for each of `particles.NAMES` and a few more, with a column a particle."""
     dirt: Array
     """The boxes of the specks that were left out."""
-    um_per_px: float | None
+    min_area: int
+    settings: GranularSettings
+
+    @property
+    def grey(self) -> Array:
+        return self.view.grey
 
     @property
     def particles(self) -> int:
@@ -37,7 +56,14 @@ class GranularMeasurement(Measurement):
 
     @property
     def empty(self) -> bool:
-        return not self.chosen.size
+        if self.settings.packed_bed:
+            return not self.segmentation.greys.size
+        return not (self.chosen.size or self.separation.whole.any())
+
+    @property
+    def cover(self) -> float:
+        """The share of the field that the product covers."""
+        return self.segmentation.greys.size / self.view.field.area
 
     @property
     def boxes(self) -> Array:
@@ -48,48 +74,61 @@ class GranularMeasurement(Measurement):
     def labels(self) -> Array:
         """An image with i + 1 on the pixels of particle i, and 0 elsewhere."""
         found = self.segmentation.blobs
-        numbers = np.zeros(found.areas.size, np.int32)
-        numbers[self.chosen] = np.arange(1, self.particles + 1)
-        y, start, stop = found.runs.T
-        of_run = np.repeat(numbers, np.diff(found.first_run))
-        steps = np.zeros((self.grey.shape[0], self.grey.shape[1] + 1), np.int32)
-        steps[y, start] = of_run
-        steps[y, stop] = -of_run
-        return steps.cumsum(axis=1, dtype=np.int32)[:, :-1]
+        owners = np.zeros(found.areas.size, np.int32)
+        owners[self.chosen] = np.arange(1, self.particles + 1)
+        unused = np.empty(self.grey.shape, np.int32)
+        return painting.paint(
+            found.runs, found.first_run, owners, np.arange(owners.size + 1), unused
+        )
 
     @cached_property
-    def grains(self) -> tuple[Array, Array]:
-        """Rows of `grains.NAMES` with a column a grain, and the particle that each is part of."""
-        return self._separate(feret=False)
+    def separation(self) -> Separation:
+        convex = self.chosen[self.table[particles.SOLIDITY] >= _CONVEX_ENOUGH]
+        return separate(self.segmentation, self.view.field, self.min_area, convex)
 
-    def _separate(self, feret: bool) -> tuple[Array, Array]:
-        found = self.segmentation
-        starts = found.blobs.runs[found.blobs.first_run[self.chosen]]
-        whole = self.table[particles.WHOLE_GRAIN_ROWS]
-        return grains.separate(found.flat, found.threshold, starts, whole, feret)
+    @cached_property
+    def grains(self) -> Array:
+        """Rows of `grain_features.NAMES`, with a column for each grain clear of the border."""
+        found, parts = self.segmentation, self.separation
+        greys = blobs.mean_greys(found.greys, found.blobs.areas)
+        alone = self.table[particles.WHOLE_GRAIN_ROWS]
+        return grain_features.describe(
+            parts.table, parts.blobs, parts.whole, self.chosen, alone, greys
+        )
 
-    def sized(self, diameter: Diameter = "area") -> sizes.Grains:
-        """Return the grains' diameters, with their edges at half height, and their weights."""
-        found = self.segmentation
-        table, parents = self._separate(feret=True) if diameter == "feret" else self.grains
-        areas = table[0]
-        if found.background is not None:
-            shares = sizes.half_height_shares(found.greys, found.blobs.areas, self.chosen)
-            areas = areas * shares[parents]
-        # For the overlaps that showed a notch, there were others that showed none.
-        parted = np.bincount(parents)[parents] > 1
-        overlap = _UNSEEN_OVERLAP * parted.sum() / max(parted.size, 1)
-        areas = np.where(parted, areas, areas * (1 - overlap))
-        diameters = np.sqrt(areas * 4 / np.pi)
-        if diameter == "feret":
-            diameters = np.maximum(table[2] + diameters - np.sqrt(table[0] * 4 / np.pi), 1)
-        weights = sizes.border_weights(self.boxes, *self.grey.shape)
-        return sizes.Grains(diameters, weights[parents], int(np.sum(weights == 0)))
+    def judged(self, diameter: Diameter = "area", largest_px: float = math.inf) -> Verdict:
+        """Return what becomes of each grain. One past `largest_px` is a lump."""
+        field, overlaps = self.view.field, self.settings.overlapping
+        found = verdict.judge(
+            self.segmentation, self.separation, field, overlaps, diameter, largest_px
+        )
+        if self.settings.packed_bed:
+            return found._replace(
+                reason=Reason(code="too_crowded", text="A packed bed has no size")
+            )
+        return found
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return self.judged()
 
     @cached_property
     def size(self) -> sizes.Size | None:
-        """The volume-weighted distribution of area-equivalent diameters."""
-        return sizes.size_of([self.sized()], Sizing(self.um_per_px))
+        """The volume-weighted distribution of area-equivalent diameters, if it can be trusted."""
+        if self.size_reason:
+            return None
+        return sizes.size_of([self.verdict.grains], Sizing(self.settings.um_per_px))
+
+    @property
+    def size_reason(self) -> Reason | None:
+        """Why there is no size."""
+        return self.verdict.reason
+
+    @cached_property
+    def grain_labels(self) -> Array:
+        """An image with i + 1 on the pixels of the i-th grain that is sized, and 0 elsewhere."""
+        sized = self.verdict.fates == fates.SIZED
+        return self.separation.labels(self.segmentation, sized * sized.cumsum())
 
     @cached_property
     def quality(self) -> dict[str, float]:
@@ -97,17 +136,18 @@ class GranularMeasurement(Measurement):
         across, along, probed = edges.sharpness(
             found.flat, found.blobs.runs, found.blobs.first_run, self.chosen
         )
-        table = self.grains[0]
+        table = self.grains
         background = found.background
         if background is None:
-            background = segment.background_level(self.grey, self.polarity)
+            background = segment.background_level(self.view, self.polarity)
         lengths, widths = table[1:3] @ table[0] / max(table[0].sum(), 1)  # Means by area.
         return {
             "background": background,
             "noise": found.noise,
             "brightness": found.brightness,
             "clipped": found.clipped,
-            "amount": self.particles,
+            "amount": 1 if self.settings.packed_bed else self.particles,
+            FEED: table.shape[1] * math.exp(_HIDDEN_A_COVER * self.cover),
             "grain_length_px": lengths,
             "grain_width_px": widths,
             "sharpness_across": across,

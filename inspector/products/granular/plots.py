@@ -18,7 +18,8 @@ def size_curve(size: Size) -> bytes:
         text, end = f"{name.upper()} {value:.4g} {unit}", size.intervals[name][1]
         axes.annotate(text, (end, share), (6, -4), textcoords="offset points")
     for sieve in size.passing:
-        axes.plot(sieve["sieve_um"], 100 * sieve["share"], "s", color="#c2571a")
+        if sieve["share"] is not None:
+            axes.plot(sieve["sieve_um"] or 0, 100 * sieve["share"], "s", color="#c2571a")
     axes.set(
         xlabel=f"{kind} diameter ({unit})",
         ylabel="Volume passing (%)",

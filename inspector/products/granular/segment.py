@@ -2,11 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from inspector.contracts import codes
+from inspector.contracts.messages import Reason
 from inspector.errors import ImageError
+from inspector.products.granular.colours import Mix
+from inspector.products.granular.field import Field
 from inspector.products.granular.kernels import blobs, dirt, lighting
 from inspector.products.granular.settings import Polarity
 from inspector_models.arrays import Array
@@ -14,11 +19,26 @@ from inspector_models.arrays import Array
 MAX_RUNS = 8_000_000
 MAX_LIGHT_CHANGE = 1.5
 """The factor, either way, up to which a change of the light is compensated."""
-_EDGE_SHARE = 0.4  # Under a half, so that dim particles and dim corners stay whole.
 _LEAST_CONTRAST = 5
-_POLARITY_PIXELS = 1 << 19  # Of a larger frame, some of the rows are enough.
-_MEDIAN_RANK = 32  # Of a tile's 64 samples.
-_BACKGROUND_RANK = 19  # Likewise.
+_ROUGH_GROUND = 40  # A background whose own spread reaches this level hides particles.
+_ROUGH_SHARE = 0.8  # As it does at this share of their level.
+
+
+class View(NamedTuple):
+    """A frame, as it is looked at."""
+
+    grey: Array
+    """The luminance."""
+    levels: Array
+    """What is segmented: the luminance, or the mix."""
+    field: Field
+    mix: Mix | None
+    smoothing_px: float = 0.0
+
+    def smoothed(self, sigma: float) -> "View":
+        return self._replace(
+            levels=cv2.GaussianBlur(self.levels, (0, 0), sigma), smoothing_px=sigma
+        )
 
 
 @dataclass
@@ -46,6 +66,29 @@ class Segmentation:
         """The particles' level away from their edges, before any gain."""
         return lighting.quantile(self.histogram, 0.75) / self.gain
 
+    @property
+    def is_packed(self) -> bool:
+        fault = self.ground_fault
+        return fault is not None and fault.code == "too_crowded"
+
+    @property
+    def ground_fault(self) -> Reason | None:
+        """Say why nothing can be told from the background: it is noise, or is itself product."""
+        level = self.brightness if self.greys.size else 0
+        if self.noise < max(_ROUGH_GROUND, _ROUGH_SHARE * level):
+            return None
+        rows = self.flat[:: max(len(self.flat) // 64, 1)]
+        # Noise differs from its neighbour as much as from any other pixel.
+        near = cv2.norm(rows[:, 1:], rows[:, :-1], cv2.NORM_L1)
+        far = cv2.norm(rows, np.roll(rows, 23, axis=1), cv2.NORM_L1)
+        if near >= 0.8 * far:
+            return codes.of("noisy").reason()
+        return crowded("No even ground shows between the grains")
+
+
+def crowded(cause: str) -> Reason:
+    return Reason(code="too_crowded", text=f"{cause}; {codes.of('too_crowded').check}")
+
 
 def cut(flat: Array, threshold: int, noise: float = 0.0) -> Segmentation:
     """Take the pixels above the threshold for product."""
@@ -58,32 +101,56 @@ def cut(flat: Array, threshold: int, noise: float = 0.0) -> Segmentation:
     return Segmentation(flat, threshold, found, greys, histogram, found.boxes, clipped, noise)
 
 
-def at_grey_level(grey: Array, polarity: Polarity, level: int) -> Segmentation:
+def with_outside_at(view: View, level: int | None) -> Array:
+    """Return the field's box, with what is masked at this level, or at the median of the rest."""
+    field = view.field
+    levels = np.ascontiguousarray(view.levels[field.window])
+    if field.inside is None:
+        return levels
+    inside = field.inside[field.window]
+    if level is None:
+        level = int(
+            lighting.quantile(cv2.calcHist([levels], [0], inside, [256], [0, 256]).ravel(), 0.5)
+        )
+    return cv2.copyTo(levels, inside, np.full_like(levels, level))
+
+
+def _in_frame(part: Array, view: View) -> Array:
+    """Put the field's box back in its place, with 0 wherever the field is not."""
+    flat = part
+    if part.shape != view.grey.shape:
+        flat = np.zeros(view.grey.shape, np.uint8)
+        flat[view.field.window] = part
+    return flat if view.field.inside is None else flat & view.field.inside
+
+
+def at_grey_level(view: View, polarity: Polarity, level: int) -> Segmentation:
     """Take whatever is strictly brighter, or darker, than a fixed level for product."""
-    return cut(grey, level) if polarity == "bright" else cut(~grey, 255 - level)
+    part = view.levels[view.field.window]
+    if polarity == "dark":
+        part, level = ~part, 255 - level
+    return cut(_in_frame(part, view), level)
 
 
-def over_background(grey: Array, polarity: Polarity, contrast: int | None) -> Segmentation:
+def over_background(view: View, polarity: Polarity, contrast: int | None) -> Segmentation:
     """Take whatever stands out of the local background and its noise; find `contrast` if None."""
     flip = _flip(polarity)
-    levels = lighting.background(grey, flip, _BACKGROUND_RANK)
-    flat, residuals = lighting.flatten(grey, flip, levels)
-    noise = lighting.noise_ceiling(flat, residuals)
+    part = with_outside_at(view, 255 - flip)  # The background is never taken from white.
+    levels = lighting.background(lighting.sample_tiles(part), flip)
+    flat, residuals = lighting.flatten(part, flip, levels)
+    flat = _in_frame(flat, view)
+    noise = lighting.noise_ceiling(flat, residuals, levels)
     floor = min(max(math.ceil(noise), _LEAST_CONTRAST), 255)
-    found = cut(flat, max(floor, contrast or 0), noise)
-    if contrast is None and found.greys.size:
-        bright = found.histogram.copy()
-        bright[: int(_EDGE_SHARE * found.brightness)] = 0  # Halos and shadows.
-        contrast = int(_EDGE_SHARE * lighting.quantile(bright, 0.75))
-        if contrast > floor:
-            found = cut(flat, contrast, noise)
+    if contrast is None:
+        contrast = lighting.edge_level(flat, floor)
+    found = cut(flat, max(floor, contrast), noise)
     found.background = abs(flip - float(levels.sum()) / levels.size)
     return found
 
 
-def relit(found: Segmentation, usual: tuple[float, float]) -> Segmentation:
+def relit(found: Segmentation, usual: tuple[float, float], rank: float) -> Segmentation:
     """Cut again as if the lamp had not drifted, where brightness has left its usual range."""
-    brightness = found.brightness
+    brightness = lighting.quantile(found.histogram, rank)
     if not found.greys.size or usual[0] <= brightness <= usual[1] or brightness >= 254:
         return found
     gain = sum(usual) / 2 / brightness
@@ -105,31 +172,11 @@ def without_specks(found: Segmentation, specks: Array) -> Segmentation:
     return replace(found, blobs=left, greys=greys, histogram=histogram)
 
 
-def background_level(grey: Array, polarity: Polarity) -> float:
+def background_level(view: View, polarity: Polarity) -> float:
     """Return the mean grey level of the background."""
-    level = float(lighting.background(grey, _flip(polarity), _BACKGROUND_RANK).mean())
-    return level if polarity == "bright" else 255 - level
-
-
-def find_polarity(grey: Array) -> Polarity:
-    """Say on which side of the background the frame strays furthest."""
-    levels = lighting.background(grey, 0, _MEDIAN_RANK)
-    grey = grey[:: min(1 + grey.size // _POLARITY_PIXELS, 4)]
-    height, width = grey.shape
-    surface = cv2.resize(levels.astype(np.uint8), (width, height), interpolation=cv2.INTER_LINEAR)
-    brighter = cv2.subtract(grey, surface)
-    darker = cv2.subtract(surface, grey)
-    # Taking off what noise reaches on both sides lets one small particle decide.
-    shared = min(cv2.mean(brighter)[0], cv2.mean(darker)[0])
-    bright_excess = _energy_above(brighter, 10 * shared + 2)
-    dark_excess = _energy_above(darker, 10 * shared + 2)
-    if bright_excess == dark_excess:
-        return "dark" if levels.mean() > 127 else "bright"
-    return "bright" if bright_excess > dark_excess else "dark"
-
-
-def _energy_above(image: Array, level: float) -> float:
-    return cv2.norm(cv2.threshold(image, level, 0, cv2.THRESH_TOZERO)[1], cv2.NORM_L2SQR)
+    flip = _flip(polarity)
+    tiles = lighting.sample_tiles(with_outside_at(view, 255 - flip))
+    return abs(flip - float(lighting.background(tiles, flip).mean()))
 
 
 def speck_free_area(found: Segmentation, min_area: int) -> int:

@@ -3,9 +3,10 @@
 import math
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from inspector.grading.product import Context, ProductSettings
+from inspector.products.granular import field
 
 Polarity = Literal["bright", "dark"]
 PAPER_SETS = ("particles", "texture", "openings")
@@ -23,6 +24,12 @@ def _above_zero(scale: float) -> float:
     return scale
 
 
+def _region(region: field.Region) -> field.Region:
+    if min(region[:2]) < 0 or min(region[2:]) < 3:
+        raise ValueError("give left and top from 0, then a width and a height of 3 or more")
+    return region
+
+
 GreyLevel = Annotated[int | float, AfterValidator(_grey_level)]
 
 
@@ -31,15 +38,38 @@ class GranularSettings(ProductSettings):
 
     feature_sets: tuple[str, ...] = (*PAPER_SETS, "grains")
     um_per_px: Annotated[float, AfterValidator(_above_zero)] | None = None
+    region: Annotated[field.Region, AfterValidator(_region)] | None = None
+    """Left, top, width and height of what is measured."""
+    mask: Annotated[str | None, BeforeValidator(field.packed)] = None
+    """A picture, or its path, that is bright where the frame is measured."""
     particles: Polarity | None = None
     """Whether particles are `bright` or `dark` against the background."""
     threshold: GreyLevel | None = None
     """A fixed grey level between particles and background."""
     contrast: int | None = None
-    """Without `threshold`: how far particles stand out of the local background, from 0 to 255."""
+    """Without `threshold`: how far particles stand out of the local background, from 0 to 255.
+
+    With either, nothing more is searched for: no dead border, mix of channels or smoothing.
+    """
+    channels: tuple[float, float, float, float] | None = None
+    """Weights of red, green and blue, and an offset, in place of the luminance."""
+    smoothing_px: float = 0.0
+    """The σ by which speckled grains are smoothed."""
+    used_levels: tuple[int, int] | None = None
+    """The black and the white of 16-bit frames that fill little of their range."""
     brightness: tuple[float, float] | None = None
     """The particles' usual level; a frame outside this range is rescaled into it."""
+    brightness_rank: float = 0.75
+    """The quantile of the particles' pixels that `brightness` is of."""
     min_area_px: int = 4
+    overlapping: bool | None = None
+    """Whether grains hide each other, as falling ones do, or lie in one layer."""
+    packed_bed: bool = False
+    """Whether the product fills the frame, and has a texture but no sizes."""
+
+    @property
+    def searches(self) -> bool:
+        return self.threshold is None and self.contrast is None
 
 
 class GranularContext(Context):

@@ -9,7 +9,7 @@ import numpy as np
 
 from inspector.calibration import Diameter, Sizing
 from inspector_models.arrays import Array
-from inspector_models.jit import kernel, tiny_kernel
+from inspector_models.jit import tiny_kernel
 
 _STEP = 1.005
 _EDGES_PX = 0.5 * _STEP ** np.arange(2100)
@@ -24,8 +24,15 @@ class Grains(NamedTuple):
     diameters_px: Array
     weights: Array
     """How many grains each stands for, since large ones are cut by the border more often."""
-    oversize: int
-    """Particles wider or taller than half the frame, which are left out."""
+    oversize: int = 0
+    """Lumps far beyond the product's range, or over half the frame, which are left out."""
+    cover: float = 0.0
+    in_clumps: float = 0.0
+    out_of_focus: float = 0.0
+    """The shares of the product's area that are left out for these causes."""
+    least_px: float = 0.0
+    most_px: float = float(_EDGES_PX[-1])
+    """With `least_px`, the measuring range."""
 
 
 @dataclass(frozen=True)
@@ -39,35 +46,19 @@ class Size:
     d90: float
     span: float
     intervals: dict[str, tuple[float, float]]
-    passing: list[dict[str, float]]
-    """For each sieve, its `sieve_um` and the `share` that passes, from `low` to `high`."""
+    passing: list[dict[str, float | None]]
+    """For each sieve, its `sieve_um` and the `share` that passes, from `low` to `high`.
+
+    They are None for a sieve outside the measuring `range`.
+    """
     curve: list[float]
     """The diameters at 5, 10, … 95% of the volume."""
     grains: int
     oversize: int
-
-
-@kernel
-def half_height_shares(greys: Array, areas: Array, chosen: Array) -> Array:
-    """Return the share of each chosen blob that is over half as bright as its plateau.
-
-    A blurred edge truly lies at half height, wherever the threshold cut it.
-    """
-    shares, starts = np.empty(chosen.size), np.cumsum(areas)
-    for index in range(chosen.size):
-        blob = greys[starts[chosen[index]] - areas[chosen[index]] : starts[chosen[index]]]
-        level = np.uint8(0)
-        for _ in range(2):  # The mean, and then the mean of the pixels at or above that.
-            total = count = 0
-            for pixel in range(blob.size):
-                total += blob[pixel] * (blob[pixel] >= level)
-                count += blob[pixel] >= level
-            level = np.uint8(total // count)
-        count = 0
-        for pixel in range(blob.size):
-            count += blob[pixel] > level >> 1
-        shares[index] = count / blob.size
-    return shares
+    cover: float
+    in_clumps: float
+    out_of_focus: float
+    range: tuple[float, float]
 
 
 @tiny_kernel
@@ -89,17 +80,15 @@ def _add_frame(sums: Array, diameters: Array, weights: Array) -> float:
     return float(total)
 
 
-def border_weights(boxes: Array, height: int, width: int) -> Array:
-    """Return the inverse of each box's chance to clear the border; 0 for an oversize one."""
-    across = boxes[:, 2] - boxes[:, 0]
-    down = boxes[:, 3] - boxes[:, 1]
+def border_weights(across: Array, down: Array, width: float, height: float) -> Array:
+    """Return the inverse of each box's chance to clear the border; 0 if over half the frame."""
     fits = (2 * across <= width) & (2 * down <= height)
     room = np.maximum((width - across - 1.0) * (height - down - 1.0), 1)
     weights: Array = fits * (width * height) / room
     return weights
 
 
-def _in_units(diameters_px: Array, sizing: Sizing) -> Array:
+def in_units(diameters_px: Array, sizing: Sizing) -> Array:
     if not sizing.um_per_px:
         return diameters_px
     sizes: Array = sizing.factor * (diameters_px * sizing.um_per_px) ** sizing.exponent
@@ -124,7 +113,9 @@ class _Curve(NamedTuple):
         above = self.size_at(share + margin) - size
         return size - math.hypot(below, bias), size + math.hypot(above, bias)
 
-    def through_sieve(self, sieve_um: float) -> dict[str, float]:
+    def through_sieve(self, sieve_um: float, least: float, most: float) -> dict[str, float | None]:
+        if not least <= sieve_um <= most:
+            return {"sieve_um": sieve_um, "share": None, "low": None, "high": None}
         share = min(float(np.interp(sieve_um, self.edges, self.passing)), 1)
         margin = min(float(np.interp(sieve_um, self.edges, self.margins)), 1)
         low = max(share - margin, 0)
@@ -140,20 +131,28 @@ class Pool:
         self._squared_totals = 0.0
         self.frames = 0
         self._grains = 0
-        self._oversize = 0
+        self.oversize = 0
+        self._conditions = np.zeros(5)
 
     def add(self, frame: Grains) -> None:
         self._squared_totals += _add_frame(self._sums, frame.diameters_px, frame.weights) ** 2
         self.frames += 1
         self._grains += int(np.count_nonzero(frame.weights))
-        self._oversize += frame.oversize
+        self.oversize += frame.oversize
+        self._conditions += (
+            frame.cover,
+            frame.in_clumps,
+            frame.out_of_focus,
+            frame.least_px,
+            frame.most_px,
+        )
 
     def _curve(self, sizing: Sizing) -> _Curve:
         volumes, squares, below_squared, below_by_total = self._sums
         filled = np.flatnonzero(volumes)
         used = np.s_[filled[0] : filled[-1] + 2]
         total = volumes.sum()
-        edges = _in_units(_EDGES_PX[used], sizing)
+        edges = in_units(_EDGES_PX[used], sizing)
 
         def at_edges(values: Array) -> Array:
             return np.concatenate([[0], values])[used]
@@ -173,9 +172,12 @@ class Pool:
             return None
         curve = self._curve(sizing)
         d10, d50, d90 = map(curve.size_at, _SHARES)
+        means = self._conditions / self.frames
+        cover, in_clumps, out_of_focus = means[:3].tolist()
+        least, most = in_units(means[3:], sizing).tolist()
         passing = []
         if sizing.um_per_px:
-            passing = [curve.through_sieve(sieve_um) for sieve_um in sizing.sieves_um]
+            passing = [curve.through_sieve(sieve, least, most) for sieve in sizing.sieves_um]
         return Size(
             unit="um" if sizing.um_per_px else "px",
             diameter=sizing.diameter,
@@ -187,7 +189,11 @@ class Pool:
             passing=passing,
             curve=np.interp(np.arange(1, 20) / 20, curve.passing, curve.edges).round(2).tolist(),
             grains=self._grains,
-            oversize=self._oversize,
+            oversize=self.oversize,
+            cover=cover,
+            in_clumps=in_clumps,
+            out_of_focus=out_of_focus,
+            range=(least, most),
         )
 
 

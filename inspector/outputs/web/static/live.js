@@ -40,13 +40,15 @@ function sizesOrColour({ result, result_age_s, delivery }) {
   $("size-note").textContent = result?.size ? `volume passing, ${unit(result.size)}, ${age(result_age_s)}` : result?.colour ? age(result_age_s) : "";
   if (result?.size) {
     drawSizes($("size"), result.size);
-    $("size").append(result.size.passing.map((sieve) => `${sieve.sieve_um} µm: ${(100 * sieve.share).toFixed(1)}%`).join(" · "));
+    const passing = ({ sieve_um, share }) => `${sieve_um} µm: ${share === null ? "out of range" : `${(100 * share).toFixed(1)}%`}`;
+    const lumps = result.size.oversize ? [`oversize lumps: ${result.size.oversize}`] : [];
+    $("size").append([...result.size.passing.map(passing), ...lumps].join(" · "));
   } else if (result?.colour) {
     const nearest = Object.entries(Object.values(result.colour.delta_e)[0]).sort((a, b) => a[1] - b[1]).slice(0, 3);
     $("size").replaceChildren(`L*a*b* ${result.colour.lab.map((value) => value.toFixed(1)).join(", ")}`,
       element("table", {}, nearest.map(([name, delta]) => element("tr", {}, element("td", {}, name), element("td", {}, `ΔE ${delta.toFixed(1)}`)))));
   } else {
-    $("size").replaceChildren("Nothing measured.");
+    $("size").replaceChildren(result?.size_reason ? `No size. ${result.size_reason.text}.` : "Nothing measured.");
   }
 }
 

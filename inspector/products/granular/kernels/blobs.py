@@ -138,14 +138,16 @@ def connect(ends: Array) -> Blobs:
 
 
 @kernel
-def whole_particles(boxes: Array, areas: Array, height: int, width: int, min_area: int) -> Array:
-    """Return the numbers of the blobs that are large enough and clear of the border."""
+def whole_particles(
+    boxes: Array, areas: Array, left: int, top: int, right: int, bottom: int, min_area: int
+) -> Array:
+    """Return the numbers of the blobs that are large enough and clear of these bounds."""
     chosen = np.empty(areas.size, np.int64)
     count = 0
     for blob in range(areas.size):
         chosen[count] = blob
-        inside = boxes[blob, 0] > 0 and boxes[blob, 1] > 0
-        inside = inside and boxes[blob, 2] < width and boxes[blob, 3] < height
+        inside = boxes[blob, 0] > left and boxes[blob, 1] > top
+        inside = inside and boxes[blob, 2] < right and boxes[blob, 3] < bottom
         count += inside and areas[blob] >= min_area
     return chosen[:count]
 
@@ -179,3 +181,15 @@ def gather(grey: Array, runs: Array, areas: Array) -> tuple[Array, Array]:
     for level in range(256):
         histogram[level] = lanes[0, level] + lanes[1, level] + lanes[2, level] + lanes[3, level]
     return greys[:total], histogram
+
+
+@kernel
+def mean_greys(greys: Array, areas: Array) -> Array:
+    """Return each blob's mean of the pixels that `gather` listed."""
+    means, start = np.empty(areas.size), 0
+    for blob in range(areas.size):
+        own, total = greys[start : start + areas[blob]], 0
+        for pixel in range(own.size):
+            total += own[pixel]
+        means[blob], start = total / own.size, start + own.size
+    return means

@@ -8,6 +8,13 @@ from inspector_models.jit import inner, kernel
 
 _TILES = 16  # At most, along each side; each is sampled at 8×8 points.
 _LEAST_HEADROOM = 16.0
+_PEAK = 10
+_LOW_RANK = 3
+_LOW_TILES = 0.2  # This share of the tiles is taken to show some ground.
+_GROUND_MARGIN = 0.4  # Of the way from the lowest samples to the brightest particles.
+_ENOUGH_PIXELS = 40_000
+_SHADED, _AS_GOOD = 1.2, 1.06
+_LOWEST_CUT, _HIGHEST_CUT = 0.15, 0.5  # Of the particles' level.
 
 
 @inner
@@ -16,68 +23,138 @@ def _sample_place(index: int, samples: int, size: int) -> int:
 
 
 @kernel
-def _tile_levels(grey: Array, flip: int, rank: int) -> Array:
-    """Return the `rank`-th lowest of each tile's 64 samples."""
+def sample_tiles(grey: Array) -> Array:
+    """Return 64 samples of each tile of a coarse grid."""
     height, width = grey.shape
     rows, columns = max(1, min(_TILES, height // 8)), max(1, min(_TILES, width // 8))
     xs = np.empty(8 * columns, np.uint32)
     for index in range(xs.size):
         xs[index] = _sample_place(index, xs.size, width)
-    samples, levels = np.empty(64 * columns, np.uint8), np.empty((rows, columns), np.float32)
+    samples = np.empty((rows, columns, 64), np.uint8)
     for row in range(rows):
+        into = samples[row].reshape(-1)
         for line in range(8):
             pixels = grey[_sample_place(8 * row + line, 8 * rows, height)]
             for index in range(xs.size):
-                samples[np.uint64(index // 8 * 64 + 8 * line + index % 8)] = (
-                    pixels[xs[index]] ^ flip
-                )
-        for column in range(columns):
-            level = 0
-            for bit in range(7, -1, -1):
-                below = 64 - count_ones(block_above(samples, 64 * column, level + (1 << bit) - 1))
-                level += (below <= rank) << bit
-            levels[row, column] = level
-    return levels
+                into[np.uint64(index // 8 * 64 + 8 * line + index % 8)] = pixels[xs[index]]
+    return samples
+
+
+@inner
+def _ranked(samples: Array, tile: int, rank: int) -> int:
+    """Return the `rank`-th lowest of a tile's samples."""
+    level = 0
+    for bit in range(7, -1, -1):
+        below = 64 - count_ones(block_above(samples, 64 * tile, level + (1 << bit) - 1))
+        level += (below <= rank) << bit
+    return level
 
 
 @kernel
-def background(grey: Array, flip: int, rank: int) -> Array:
-    """Return the background of `grey ^ flip` on a coarse grid.
+def _keep_gentle(levels: Array) -> None:
+    """Overwrite the tiles that small steps from a low one do not reach, and those at white.
 
-    Light changes gently and a particle's edge does not. So the background is the tiles that can
-    be reached in small steps from a typical tile of the border; the rest are filled in from those.
+    Light changes gently, and a particle's edge does not.
     """
-    levels = _tile_levels(grey, flip, rank)
     rows, columns = levels.shape
-    low, high, rim = np.float32(255), np.float32(0), np.zeros(256, np.int64)
+    counts = np.zeros(256, np.int64)
+    for level in levels.flat:
+        counts[int(level)] += level < 255
+    if not counts.any():
+        return
+    taken = np.flatnonzero(counts)
+    step = max(6.0, 0.3 * (taken[-1] - taken[0]))
+    typical = np.searchsorted(counts.cumsum(), _LOW_TILES * counts.sum())
+    known, queue, queued = np.zeros((rows, columns), np.bool_), np.empty(levels.size, np.int64), 0
     for y in range(rows):
         for x in range(columns):
-            low, high = min(low, levels[y, x]), max(high, levels[y, x])
-            rim[int(levels[y, x])] += y in (0, rows - 1) or x in (0, columns - 1)
-    step, typical, below = max(6.0, 0.3 * (high - low)), 0, rim[0]
-    wanted = rim.sum() * rank // 64
-    while below <= wanted:
-        typical += 1
-        below += rim[typical]
-    known, queue, queued = np.zeros((rows, columns), np.bool_), np.empty(levels.size, np.int64), 0
-    for tile in range(levels.size):
-        if levels[tile // columns, tile % columns] == typical:
-            known[tile // columns, tile % columns], queue[queued] = True, tile
-            queued += 1
+            if levels[y, x] == typical:
+                known[y, x], queue[queued] = True, y * _TILES + x
+                queued += 1
     for filling in (False, True):
         done = 0
         while done < queued < levels.size:
-            y, x = queue[done] // columns, queue[done] % columns
+            y, x = queue[done] // _TILES, queue[done] % _TILES
             done += 1
             for near_y, near_x in ((y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)):
                 if not (0 <= near_y < rows and 0 <= near_x < columns) or known[near_y, near_x]:
                     continue
                 if filling:
                     levels[near_y, near_x] = levels[y, x]
-                if abs(levels[near_y, near_x] - levels[y, x]) <= step:
-                    known[near_y, near_x], queue[queued] = True, near_y * columns + near_x
+                level = levels[near_y, near_x]
+                if abs(level - levels[y, x]) <= step and level < 255:
+                    known[near_y, near_x], queue[queued] = True, near_y * _TILES + near_x
                     queued += 1
+
+
+@kernel
+def _level_peaks(levels: Array) -> None:
+    """Lower the inner tiles that stand out of all around them: they lie on a dim particle."""
+    rows, columns = levels.shape
+    lowest = np.empty_like(levels)
+    for y in range(rows):
+        for x in range(columns):
+            lowest[y, x] = _extreme(levels, y, x, -1)
+    for y in range(1, rows - 1):
+        for x in range(1, columns - 1):
+            opened = _extreme(lowest, y, x, 1)
+            if levels[y, x] > opened + _PEAK:
+                levels[y, x] = opened
+
+
+@inner
+def _extreme(levels: Array, y: int, x: int, sign: int) -> float:
+    """Return the highest of a tile and its neighbours, or with a `sign` of -1 the lowest."""
+    extreme = sign * levels[y, x]
+    for near_y in range(max(y - 1, 0), min(y + 2, levels.shape[0])):
+        for near_x in range(max(x - 1, 0), min(x + 2, levels.shape[1])):
+            extreme = max(extreme, sign * levels[near_y, near_x])
+    return float(sign * extreme)
+
+
+@kernel
+def background(tiles: Array, flip: int) -> Array:
+    """Return the background of `tiles ^ flip`, a level a tile.
+
+    A tile's lowest samples are ground even where it is nearly covered, but may lie in shadow. So
+    they only say which samples are ground, and the level is taken from the midst of those.
+    """
+    samples = tiles.reshape(-1) ^ np.uint8(flip)
+    levels = np.empty(tiles.shape[:2], np.float32)
+    in_turn = levels.reshape(-1)
+    for tile in range(in_turn.size):
+        in_turn[tile] = _ranked(samples, tile, _LOW_RANK)
+    _keep_gentle(levels)
+    rises = np.zeros(256, np.int64)
+    for index in range(0, samples.size, 7):
+        rise = max(int(np.int64(samples[index])) - int(in_turn[index // 64]), 0)
+        rises[np.uint64(rise)] += samples[index] < 255
+    margin = max(_GROUND_MARGIN * quantile(rises, 0.99), 6.0)
+    for tile in range(in_turn.size):
+        limit = min(int(in_turn[tile] + margin), 254)
+        ground = 64 - count_ones(block_above(samples, 64 * tile, limit))
+        in_turn[tile] = _ranked(samples, tile, ground * 2 // 5) if ground > _LOW_RANK else 255
+    _keep_gentle(levels)
+    _level_peaks(levels)
     return levels
+
+
+@kernel
+def lean(tiles: Array) -> float:
+    """Return from -1 to 1 how far the samples stray to the dark or bright side of their tiles."""
+    samples = tiles.reshape(-1)
+    middles = np.empty(tiles.shape[:2], np.float32)
+    in_turn = middles.reshape(-1)
+    for tile in range(in_turn.size):
+        in_turn[tile] = _ranked(samples, tile, 32)
+    whole = np.median(middles)
+    signed = unsigned = 0.0
+    for tile in range(in_turn.size):
+        middle = (in_turn[tile] + whole) / 2  # A tile may lie wholly on one particle.
+        for sample in samples[64 * tile : 64 * tile + 64]:
+            cube = (sample - middle) ** 3
+            signed, unsigned = signed + cube, unsigned + abs(cube)
+    return float(signed / unsigned if unsigned else (127 - whole) / 1e6)
 
 
 @inner
@@ -145,14 +222,28 @@ def quantile(histogram: Array, share: float) -> float:
 
 
 @kernel
-def noise_ceiling(flat: Array, residuals: Array) -> float:
+def _end_of_peak(residuals: Array, window: int) -> int:
+    """Return the level above the background at which its peak has fallen to a quarter."""
+    peak = 0
+    for level in range(255 - window):
+        count = residuals[255 + level - window // 2 : 256 + level + window // 2].sum()
+        peak = max(peak, count)
+        if 4 * count < peak:
+            return level
+    return 255
+
+
+@kernel
+def noise_ceiling(flat: Array, residuals: Array, levels: Array) -> float:
     """Return a level that the noise of a flattened frame does not form blobs above.
 
-    The spread below the background, which particles do not touch, gives it. Where the camera
-    clips that side away, a Gaussian tail on the other does, or the levels of lone pixels.
+    The spread below the background gives it, or the width of its peak where shadows lie below.
+    Where the camera clips that side away, a Gaussian tail on the other does, or lone pixels.
     """
     middle = quantile(residuals, 0.3)
     ceiling = middle - 255 + 6 * (middle - quantile(residuals, 0.05)) / 1.12
+    gain = 255 / max(255 - levels.max(), _LEAST_HEADROOM)  # It leaves gaps in the histogram.
+    ceiling = min(ceiling, 3.2 * _end_of_peak(residuals, 1 + 2 * int(gain + 0.5)))
     low, mid, high = quantile(residuals, 0.9), quantile(residuals, 0.97), quantile(residuals, 0.998)
     sigma = (high - low) / 1.6
     if sigma < 20 and 255.5 < low < 255 + 2.3 * sigma and 0.2 < (mid - low) / (high - low) < 0.55:
@@ -172,3 +263,38 @@ def noise_ceiling(flat: Array, residuals: Array) -> float:
         if lone > 0.015 * samples + 2:
             ceiling = max(ceiling, 1.7 * (level + 1))
     return float(ceiling)
+
+
+@kernel
+def edge_level(flat: Array, floor: int) -> int:
+    """Return the threshold, from `floor` up, that the fewest pixels lie near.
+
+    Only edges pass through it. So it lies under dim or speckled particles, and over shadows.
+    """
+    counts = np.zeros(256, np.int64)
+    stride = max(1, flat.shape[0] // 128)
+    while True:
+        for y in range(stride // 2, flat.shape[0], stride):
+            for pixel in flat[y]:
+                if pixel > floor:
+                    counts[pixel] += 1
+        if stride == 1 or counts.sum() > _ENOUGH_PIXELS:
+            break
+        stride = (stride + 3) // 4
+    bright = counts.copy()
+    bright[: int(0.4 * quantile(counts, 0.75))] = 0  # Halos and shadows.
+    level = quantile(bright, 0.75)
+    reach = int(level / 16) + 1
+    cuts = np.arange(max(floor, int(_LOWEST_CUT * level)), int(_HIGHEST_CUT * level) + 1)
+    if cuts.size < 2:
+        return floor
+    near = np.array([counts[max(cut - reach, floor + 1) : cut + reach + 1].mean() for cut in cuts])
+    # Of those that are about as good, the highest opens the most gaps between grains. But where
+    # grains are shaded or dim, many pixels lie just over half height, and the lowest loses least.
+    best, way = near.argmin(), 1
+    as_good = near[best] + np.sqrt((near[best] + 1) / reach)
+    if counts[cuts[-1] : cuts[-1] + 2 * reach].mean() > _SHADED * as_good:
+        way, as_good = -1, _AS_GOOD * as_good
+    while 0 <= best + way < cuts.size and near[best + way] <= as_good:
+        best += way
+    return int(cuts[best])

@@ -27,9 +27,10 @@ NAMES = (
     "width_over_perimeter",
 )
 # Rows of the table after the paper's sixteen.
-_LENGTH, _WIDTH, _GREY = 16, 17, 18
-WHOLE_GRAIN_ROWS = np.array([0, _LENGTH, _WIDTH, NAMES.index("solidity"), _GREY])
-_COLUMNS = 19
+_LENGTH, _WIDTH = 16, 17
+SOLIDITY = NAMES.index("solidity")
+WHOLE_GRAIN_ROWS = np.array([0, _LENGTH, _WIDTH, SOLIDITY])
+_COLUMNS = 18
 
 # Crofton's formula: each direction weighs the angle nearest to it, over the length of its step.
 _AXIAL = math.atan(1 / 2)
@@ -148,29 +149,25 @@ def _extents(
 
 @inner
 def _greys(row: Array, greys: Array) -> None:
-    """Fill in the luminance moments, and the mean grey."""
-    sum_1 = sum_2 = sum_3 = sum_grey = 0.0
+    """Fill in the luminance moments."""
+    sum_1 = sum_2 = sum_3 = 0.0
     occupied = np.int32(0)
     for start in range(0, greys.size, 1 << 15):  # So that 32-bit sums, which vectorise best, hold.
         part = greys[start : start + (1 << 15)]
-        part_1 = part_2 = part_3 = part_grey = np.int32(0)
+        part_1 = part_2 = part_3 = np.int32(0)
         for index in range(part.size):
-            grey = np.int32(part[index])
-            interval = np.int32(grey >> 4)
+            interval = np.int32(np.int32(part[index]) >> 4)
             part_1 = np.int32(part_1 + interval)
             part_2 = np.int32(part_2 + interval * interval)
             part_3 = np.int32(part_3 + interval * interval * interval)
-            part_grey = np.int32(part_grey + grey)
             occupied = np.int32(occupied | (np.int32(1) << interval))
         sum_1, sum_2, sum_3 = sum_1 + float(part_1), sum_2 + float(part_2), sum_3 + float(part_3)
-        sum_grey += float(part_grey)
     centre = count_ones(occupied & 0xAAAA) + 2 * count_ones(occupied & 0xCCCC)
     centre += 4 * count_ones(occupied & 0xF0F0) + 8 * count_ones(occupied & 0xFF00)
     centre, count = centre / count_ones(occupied), float(greys.size)
     row[9] = sum_1 / count - centre
     row[10] = (sum_2 - centre * (2 * sum_1 - centre * count)) / count**2
     row[11] = (sum_3 - centre * (3 * sum_2 - centre * (3 * sum_1 - centre * count))) / count**3
-    row[_GREY] = sum_grey / count
 
 
 @inner
@@ -214,7 +211,7 @@ def describe(
     owned: Array,
     first_word: Array,
 ) -> Array:
-    """Return rows for `NAMES`, then length, width and grey, with a column for each chosen blob."""
+    """Return rows for `NAMES`, then length and width, with a column for each chosen blob."""
     table = np.empty((_COLUMNS, chosen.size))
     word_perimeters = _perimeters(mask, owned)
     tallest = 1

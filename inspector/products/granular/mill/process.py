@@ -16,6 +16,7 @@ from inspector.line.events import Inspected, ModelInstalled
 from inspector.line.memory import Memory
 from inspector.line.plc import PlcResult, ResultNumbers
 from inspector.line.process import PlcView, Process, ProcessEvent, Surroundings
+from inspector.products.granular import feed
 from inspector.products.granular.findings import GranularFindings
 from inspector.products.granular.kernels.dirt import DirtTracker, covering
 from inspector.products.granular.mill.glass import Glass
@@ -28,6 +29,8 @@ from inspector.products.granular.sizes import Grains, size_of
 
 _STALE_S = 2.0
 _LIGHT_DRIFT = 1.2
+_LUMP_ALARM_S = 30.0
+_NO_SHARE = 0xFFFF
 _IDS_KEPT = 4096
 _OFFSET_STEP_UM = 2  # A smaller change is not worth a write to the disk.
 
@@ -51,6 +54,7 @@ class Mill(Process):
         self._glass = Glass(line.alarms)
         self.context = self._glass.context
         self._graded_s = line.clock.monotonic()
+        self._lump_seen_s = self._graded_s
         self._numbers = ResultNumbers()
         self._result: PlcResult | None = None
         self._sizes: dict[str, int] = {}
@@ -90,7 +94,7 @@ class Mill(Process):
         boxes = np.array([[1, 1, 3, 3]], np.int32)
         DirtTracker().observe(boxes, 8, 8)
         covering(boxes, boxes)
-        size_of([Grains(np.ones(1), np.ones(1), 0)], Sizing())
+        size_of([Grains(np.ones(1), np.ones(1))], Sizing())
         self.line.grader.warm_up_pooling()
 
     def notes(self) -> dict[str, JsonValue]:
@@ -140,6 +144,7 @@ class Mill(Process):
         self.latest = window.judgement
         self._watch_light(window.gain)
         self._watch_familiarity(window)
+        self._watch_sizes(window, now)
         if self._rolls:
             self._rolls.observe(window, now)
         yield from self._steer(now)
@@ -167,10 +172,26 @@ class Mill(Process):
 
     def _watch_familiarity(self, window: Window) -> None:
         alarms, reason = self.line.alarms, window.summary.reason
-        if reason and window.summary.status == "unfamiliar" and reason.code not in alarms:
+        off_feed = reason is not None and reason.code in feed.CODES
+        alarms.set("feed", off_feed, reason.text if reason else None)
+        is_unfamiliar = window.summary.status == "unfamiliar" and not off_feed
+        if reason and is_unfamiliar and reason.code not in alarms:
             alarms.set("unfamiliar_window", True, reason.text)
         else:
             alarms.set("unfamiliar_window", False)
+
+    def _watch_sizes(self, window: Window, now: float) -> None:
+        alarms, summary = self.line.alarms, window.summary
+        if window.lumps:
+            self._lump_seen_s = now
+            text = f"Oversize lumps are passing, {window.lumps} in {summary.frames} frames"
+            alarms.set("oversize", True, f"{text}; {codes.of('oversize').check}")
+        elif now > self._lump_seen_s + _LUMP_ALARM_S:
+            alarms.set("oversize", False)
+        reason = summary.size_reason
+        has_sizes = not self.line.grader.product.settings.packed_bed
+        unexplained = has_sizes and reason is not None and reason != summary.reason
+        alarms.set("no_size", unexplained, reason.text if reason else None)
 
     def _offer(self, window: Window, lot_id: int, exposed_s: float | None) -> None:
         if plc := self.line.plc:
@@ -196,5 +217,7 @@ def _size_registers(size: Size) -> dict[str, int]:
     if size.unit == "um":
         values |= {"d10_um": round(size.d10), "d50_um": round(size.d50), "d90_um": round(size.d90)}
     for number, sieve in enumerate(size.passing, 1):
-        values[f"passing_{number}"] = round(10_000 * sieve.share)
+        values[f"passing_{number}"] = (
+            _NO_SHARE if sieve.share is None else round(10_000 * sieve.share)
+        )
     return values

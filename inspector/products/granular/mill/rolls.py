@@ -41,7 +41,7 @@ class Rolls:
                 deviation, now if window.started_s is None else window.started_s
             )
         else:
-            self.controller.distrust("no_product", now)
+            self.controller.distrust("unsized", now)
 
     def steer(self, now: float, stale: bool) -> Iterator[Event]:
         controller = self.controller

@@ -1,15 +1,20 @@
 """Gather frames into windows, and sum each up."""
 
 from collections import Counter
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
+from inspector.calibration import Sizing
 from inspector.contracts.messages import Reason, Size, Summary
 from inspector.grading import window
 from inspector.grading.grader import Grader, Judgement
 from inspector.line.events import Inspected
+from inspector.products.granular import feed
 from inspector.products.granular.findings import GranularFindings
 from inspector.products.granular.sizes import size_of
+
+_MOST_UNSIZED = 0.25  # Leaving out more would size only the thinner or the finer frames.
 
 
 class Window(NamedTuple):
@@ -19,6 +24,7 @@ class Window(NamedTuple):
     """When its first frame was exposed."""
     gain: float
     """By how much its frames were brightened to make up for the light."""
+    lumps: int
 
 
 class Windows:
@@ -44,10 +50,14 @@ class Windows:
     def _sum_up(self, grader: Grader) -> Window:
         first = self.gathered[0].frame
         judgements = [each.judgement for each in self.gathered]
-        pooled = window.pool(grader, judgements, self._doubt)
-        findings = (each.findings for each in judgements)
-        graded = [each for each in findings if isinstance(each, GranularFindings) and each.grains]
-        size = size_of([each.grains for each in graded if each.grains], grader.sizing)
+        shown = _with_product(judgements)
+        pooled = window.pool(grader, judgements, self._doubt or _feed_fault(shown, grader))
+        if pooled.status in ("ok", "unsure"):
+            sized = _with_product([each for each in judgements if each.status != "unfamiliar"])
+        else:
+            sized = shown
+        lumps = sum(each.grains.oversize for each in shown if each.grains)
+        size, size_reason = _size(sized, lumps, grader.sizing)
         summary = Summary(
             model=grader.model.id,
             status=pooled.status,
@@ -57,7 +67,31 @@ class Windows:
             first_frame=first.number,
             last_frame=self.gathered[-1].frame.number,
             statuses=Counter(each.status for each in judgements),
-            size=Size(**asdict(size)) if size else None,
+            size=size,
+            size_reason=None if size else size_reason or pooled.reason,
         )
-        gain = sum(each.gain for each in graded) / len(graded) if graded else 1.0
-        return Window(summary, pooled, first.exposed_s, gain)
+        gain = sum(each.gain for each in shown) / len(shown) if shown else 1.0
+        return Window(summary, pooled, first.exposed_s, gain, lumps)
+
+
+def _with_product(judgements: Sequence[Judgement]) -> list[GranularFindings]:
+    findings = (each.findings for each in judgements)
+    return [each for each in findings if isinstance(each, GranularFindings) and each.grains]
+
+
+def _feed_fault(frames: Sequence[GranularFindings], grader: Grader) -> Reason | None:
+    if not frames:
+        return None
+    mean = sum(each.feed for each in frames) / len(frames)
+    return feed.fault(mean, len(frames), grader.model.usual)
+
+
+def _size(
+    frames: Sequence[GranularFindings], lumps: int, sizing: Sizing
+) -> tuple[Size | None, Reason | None]:
+    """Return the size of the frames that have one, or the commonest reason of the others."""
+    reasons = [each.size_reason for each in frames if each.size_reason]
+    if len(reasons) > _MOST_UNSIZED * len(frames):
+        return None, window.commonest(reasons)
+    size = size_of([each.grains for each in frames if each.grains and not each.size_reason], sizing)
+    return (Size(**asdict(replace(size, oversize=lumps))) if size else None), None

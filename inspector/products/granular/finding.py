@@ -1,0 +1,87 @@
+"""From an image to its particles, under settings that leave nothing open but the threshold."""
+
+import cv2
+import numpy as np
+
+from inspector.errors import ImageError
+from inspector.imaging import pixels
+from inspector.products.granular import field, segment
+from inspector.products.granular.field import Field
+from inspector.products.granular.kernels import blobs, mixing, packed_masks, particles
+from inspector.products.granular.measurement import GranularMeasurement
+from inspector.products.granular.segment import View
+from inspector.products.granular.settings import GranularSettings, Polarity
+from inspector_models.arrays import Array
+
+MAX_PARTICLES = 100_000
+NO_DIRT = np.empty((0, 4), np.int32)
+_LARGEST_CUT_OUT = 0.3  # Of all that is opaque.
+
+
+def in_field(image: Array, settings: GranularSettings) -> tuple[Array, Field]:
+    """Return an 8-bit image as grey or RGB, and the part of it that is to be measured."""
+    area = field.given(image.shape[0], image.shape[1], settings.region, settings.mask)
+    if image.ndim == 3 and image.shape[2] == 4:
+        image, area = _without_alpha(image, area, settings.particles)
+    elif image.ndim == 3 and image.shape[2] == 1:
+        image = image[..., 0]
+    # numba compiles anew for a read-only array, which would stall a line on such a frame.
+    return image if image.flags.carray else image.copy(), area
+
+
+def _without_alpha(image: Array, area: Field, polarity: Polarity | None) -> tuple[Array, Field]:
+    """What is transparent is masked, unless the opaque parts are themselves the particles."""
+    rgb = np.ascontiguousarray(image[..., :3])
+    alpha = np.ascontiguousarray(image[..., 3])
+    opaque = (alpha > alpha.max() // 2).view(np.uint8)
+    if opaque.all() or not opaque.any():
+        return rgb, area
+    piece_areas = cv2.connectedComponentsWithStats(opaque)[2][1:, cv2.CC_STAT_AREA]
+    is_plain = cv2.meanStdDev(rgb, mask=opaque)[1].max() < 1
+    if is_plain or piece_areas.max() < _LARGEST_CUT_OUT * piece_areas.sum():
+        return ~alpha if polarity == "dark" else alpha, area
+    return rgb, area.within(opaque)
+
+
+def view_of(image: Array, area: Field, settings: GranularSettings) -> View:
+    grey = pixels.to_grey(image, None)
+    view = View(grey, grey, area, settings.channels)
+    if settings.channels:
+        if image.ndim == 2:
+            raise ImageError("not_colour", "the image is grey, and the model was trained on colour")
+        view = view._replace(levels=mixing.mixed(image, *settings.channels))
+    return view.smoothed(settings.smoothing_px) if settings.smoothing_px else view
+
+
+def measured(
+    view: View, polarity: Polarity, settings: GranularSettings, dirt: Array
+) -> GranularMeasurement:
+    min_area = settings.min_area_px
+    if settings.threshold is not None:
+        found = segment.at_grey_level(view, polarity, int(settings.threshold))
+    else:
+        found = segment.over_background(view, polarity, settings.contrast)
+        if settings.brightness:
+            found = segment.relit(found, settings.brightness, settings.brightness_rank)
+        min_area = segment.speck_free_area(found, min_area)
+    if dirt.size:
+        found = segment.without_specks(found, dirt)
+
+    runs, first_run, boxes, areas = found.blobs
+    chosen = blobs.whole_particles(boxes, areas, *view.field.bounds, min_area)
+    if view.field.inside is not None:
+        on_rim = blobs.mean_greys(blobs.gather(view.field.rim, runs, areas)[0], areas)
+        chosen = chosen[on_rim[chosen] == 0]
+    if chosen.size > MAX_PARTICLES:
+        text = f"{chosen.size:,} particles are past the limit of {MAX_PARTICLES:,}"
+        raise ImageError("too_intricate", text)
+    first_word = packed_masks.lay_out(boxes)
+    if first_word[-1] > 1_000_000 + view.grey.size // 4:
+        raise ImageError("too_intricate", "the frame is stripes or noise, not particles")
+    masks = packed_masks.paint(runs, first_run, boxes, first_word, view.grey.shape[1])
+    table = particles.describe(
+        chosen, runs, first_run, boxes, areas, found.greys, masks.mask, masks.owned, first_word
+    )
+    return GranularMeasurement(
+        {}, view, polarity, found, chosen, masks, table, dirt, min_area, settings
+    )

@@ -1,0 +1,130 @@
+"""Fix, from a model's training images, the settings that were left to be found."""
+
+import statistics
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from inspector.errors import ImageError, UsageError
+from inspector.imaging import pixels
+from inspector.products.granular import colours, depth, finding, search, verdict
+from inspector.products.granular.field import Field
+from inspector.products.granular.kernels import lighting
+from inspector.products.granular.measurement import GranularMeasurement
+from inspector.products.granular.settings import GranularSettings
+from inspector_models.arrays import Array
+
+_STEADY_LIGHT = 1.12  # Training frames this alike in brightness say that brightness is no cue.
+_BRIGHTEST = 0.97  # Unlike a lower quantile, this follows the lamp and not the share of bran.
+_BORDER_TOLERANCE_PX = 4
+
+
+def frozen(
+    settings: GranularSettings, images: Sequence[Array], white_level: int | None
+) -> GranularSettings:
+    white = settings.white_level or white_level or pixels.find_white_level(images) or 65535
+    settings = _with(settings, white_level=white)
+    if settings.threshold is None and not settings.used_levels:
+        settings = _with(settings, used_levels=depth.used_levels(images, white))
+    images = [depth.as_8_bits(image, settings, white) for image in images]
+    seen = _measured(images, settings)
+    if settings.overlapping is None:
+        contacts = np.sum([each.separation.contacts for each in seen], axis=0)
+        settings = _with(settings, overlapping=bool(verdict.overlapping(*contacts) > 0.5))
+    if not settings.searches:
+        return _with(settings, particles=statistics.mode(each.polarity for each in seen))
+    if _most([each.segmentation.is_packed for each in seen]):
+        return _for_a_bed(settings)
+    seen = [each for each in seen if not each.empty]
+    if not seen:
+        raise UsageError("no particles were found in the images; set --particles or --threshold")
+    settings = _with(settings, **_within_border(seen))
+    settings = _with(settings, channels=settings.channels or _mix(images, seen, settings))
+    polarities = [each.polarity for each in seen if bool(each.view.mix) == bool(settings.channels)]
+    settings = _with(
+        settings,
+        particles=statistics.mode(polarities) if polarities else search.side_of(seen[0].view),
+        smoothing_px=statistics.median_low(each.view.smoothing_px for each in seen),
+    )
+    return _with_levels(settings, images)
+
+
+def _with(settings: GranularSettings, **changes: Any) -> GranularSettings:
+    return GranularSettings(**dict(settings) | changes)
+
+
+def _most(answers: Sequence[bool]) -> bool:
+    return 2 * sum(answers) > len(answers)
+
+
+def _measured(images: Sequence[Array], settings: GranularSettings) -> list[GranularMeasurement]:
+    seen = []
+    failure = None
+    for image in images:
+        try:
+            seen.append(search.find(image, settings))
+        except ImageError as error:  # Each is named when every frame is measured.
+            failure = error
+    if not seen:
+        raise UsageError(f"none of the images can be measured: {failure}")
+    return seen
+
+
+def _for_a_bed(settings: GranularSettings) -> GranularSettings:
+    if {"particles", "openings", "grains"} & set(settings.feature_sets):
+        raise UsageError(
+            "the images show a packed bed, in which no particle can be told from the next; "
+            "grade it by texture with --features texture"
+        )
+    return _with(settings, particles="bright", threshold=0, packed_bed=True)
+
+
+def _within_border(seen: Sequence[GranularMeasurement]) -> dict[str, Any]:
+    """Return the region and the mask of a dead border that most frames have in the same place."""
+    bounds = np.array([each.view.field.bounds for each in seen])
+    agree = np.abs(bounds - np.median(bounds, axis=0)).max(axis=1) <= _BORDER_TOLERANCE_PX
+    if len({each.grey.shape for each in seen}) > 1 or not _most(agree.tolist()):
+        return {}
+    fields = [each.view.field for each, agrees in zip(seen, agree, strict=True) if agrees]
+    field: Field = sorted(fields, key=lambda each: each.area)[len(fields) // 2]
+    if field.area == seen[0].grey.size:
+        return {}
+    region = (field.left, field.top, field.right - field.left, field.bottom - field.top)
+    return {"region": region, "mask": field.inside}
+
+
+def _mix(
+    images: Sequence[Array], seen: Sequence[GranularMeasurement], settings: GranularSettings
+) -> colours.Mix | None:
+    """Return one mix for all the images, if enough of them need one and none is grey."""
+    needed = sum(bool(each.view.mix) for each in seen)
+    if 4 * needed < len(seen) or any(image.ndim == 2 for image in images):
+        return None
+    samples = []
+    for image in images:
+        with suppress(ImageError):
+            rgb, field = finding.in_field(image, settings)
+            samples += [colours.samples_of(rgb, field)] if rgb.ndim == 3 else []
+    return colours.find_mix(np.concatenate(samples))
+
+
+def _with_levels(settings: GranularSettings, images: Sequence[Array]) -> GranularSettings:
+    assert settings.particles
+    cuts = []
+    for image in images:
+        with suppress(ImageError):
+            view = finding.view_of(*finding.in_field(image, settings), settings)
+            cuts.append(search.at_best_level(view, settings.particles, settings).segmentation)
+    cuts = [found for found in cuts if found.greys.size]
+    if not cuts:
+        raise UsageError("no particles were found in the images; set --particles or --threshold")
+    # The lower quartile, so that a class of dimmer particles is not lost.
+    settings = _with(settings, contrast=sorted(found.threshold for found in cuts)[len(cuts) // 4])
+    levels = [lighting.quantile(found.histogram, _BRIGHTEST) for found in cuts]
+    low, high = min(levels), max(levels)
+    if settings.particles == "bright" and high < _STEADY_LIGHT * low and high < 254:
+        usual = (round(0.98 * low, 1), round(1.02 * high, 1))
+        return _with(settings, brightness=usual, brightness_rank=_BRIGHTEST)
+    return settings

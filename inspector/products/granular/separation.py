@@ -1,0 +1,102 @@
+"""Tell apart the grains of a frame, however many touch or overlap.
+
+An outline is cut at its notches into arcs. Each arc is then given the arc with which its grain
+goes on, over a hidden stretch or through the notch, so that the whole costs least.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from inspector.products.granular.field import Field
+from inspector.products.granular.kernels import (
+    bridges,
+    fates,
+    grains,
+    matching,
+    notches,
+    outlines,
+    painting,
+)
+from inspector.products.granular.segment import Segmentation
+from inspector_models.arrays import Array
+
+
+@dataclass
+class Separation:
+    """Every grain, those that the border cuts among them."""
+
+    table: Array
+    """A row for each of the columns named in `kernels.grains`, with a column a grain."""
+    blobs: Array
+    """The blob that each is part of."""
+    outline: Array
+    """Rows of x, y and whether the point is seen, grain after grain."""
+    first_point: Array
+    whole: Array
+    """Whether each is clear of the border."""
+    holes: int
+    """How many the blobs have: gaps between grains, or dark spots on them."""
+
+    @cached_property
+    def parted(self) -> Array:
+        """Whether each shares its blob."""
+        return np.asarray(np.bincount(self.blobs)[self.blobs] > 1)
+
+    @property
+    def count(self) -> float:
+        """How many grains of the typical area they add up to."""
+        areas = self.table[grains.AREA]
+        return float(areas.sum() / max(fates.weighted_rank(areas, areas * self.whole, 0.5), 1))
+
+    @property
+    def extents(self) -> tuple[Array, Array]:
+        """The width and the height of each one's box."""
+        table = self.table
+        return table[grains.RIGHT] - table[grains.LEFT], table[grains.BOTTOM] - table[grains.TOP]
+
+    @property
+    def contacts(self) -> tuple[float, float, float]:
+        """The area of the parted grains, the part that is hidden, and the area times `SEEN`."""
+        areas = self.table[grains.AREA] * (self.parted & self.whole)
+        hidden = self.table[grains.HIDDEN] @ (areas > 0)
+        return float(areas.sum()), float(hidden), float(self.table[grains.SEEN] @ areas)
+
+    def polygon(self, grain: int) -> Array:
+        return self.outline[:2, self.first_point[grain] : self.first_point[grain + 1]].T
+
+    def labels(self, found: Segmentation, numbers: Array) -> Array:
+        """Return an image with each grain's number on its pixels. The smaller lies on top."""
+        places = np.zeros(found.flat.shape, np.int32)
+        parted = np.flatnonzero(self.parted)
+        for grain in parted[np.argsort(-self.table[grains.AREA, parted])].tolist():
+            corners = np.rint(16 * self.polygon(grain)).astype(np.int32)
+            cv2.fillPoly(places, [corners], grain + 1, shift=4)
+        owners = np.zeros(found.blobs.areas.size, np.int32)
+        owners[self.blobs] = np.where(self.parted, -1, np.arange(1, self.blobs.size + 1))
+        runs, first_run = found.blobs.runs, found.blobs.first_run
+        return painting.paint(runs, first_run, owners, np.r_[0, numbers], places)
+
+
+def separate(found: Segmentation, field: Field, min_area: int, convex: Array) -> Separation:
+    """`convex` lists the blobs that are known to have no notch."""
+    flat, threshold = found.flat, found.threshold
+    runs, first_run, _, areas = found.blobs
+    wanted, thicknesses = outlines.thicknesses(first_run, areas, min_area, convex)
+    traced = outlines.trace(flat, threshold, runs, first_run, areas, wanted)
+    ends, shapes, first_notch = notches.find(*traced, thicknesses)
+    first_of_blob = first_notch[traced.first_loop]
+    targets, costs = bridges.candidates(
+        flat, threshold, traced.points, ends, shapes, first_of_blob, thicknesses
+    )
+    onwards = matching.cheapest(targets, costs)
+    table, parents, outline, first_point = grains.assemble(
+        flat, threshold, *traced, ends, shapes, first_notch, onwards, areas[wanted]
+    )
+    whole = grains.clear_of(table, *field.bounds)
+    if field.inside is not None:
+        whole &= grains.clear_of_rim(outline, first_point, field.rim)
+    holes = traced.first_point.size - 1 - wanted.size
+    return Separation(table, wanted[parents], outline, first_point, whole, holes)
