@@ -195,6 +195,8 @@ _BUILT_IN = (
          "lower it, or train at this feed", _CONTROL, "unfamiliar", holds="feed_high"),
     Code(57, "feed_low", "The feed is lower than the model can judge",
          "raise it, or train at this feed", _CONTROL, "unfamiliar", holds="feed_low"),
+    _reason(58, "unlit", "Not even stray light is in view", "check the strobe and its timing",
+            _SENSOR_FAULT, "no_product"),
 
     Code(100, "camera", "The camera gives no frames", "check the camera and its trigger",
          _SENSOR_FAULT, holds="stale"),

@@ -24,7 +24,7 @@ DRILLS = (
         "dead_strobe",
         "mill",
         f"{_HOLD} 2.5 s.",
-        mill.holds("strobe_dead", mill.AT_ONCE_S, "empty", "no_product", "bad_image"),
+        mill.holds("strobe_dead", mill.AT_ONCE_S, "unlit", "no_product", "bad_image"),
         True,
     ),
     Drill(

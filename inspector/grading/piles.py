@@ -40,7 +40,7 @@ def measure_piles(
     runner: Runner,
 ) -> list[Pile]:
     """Return none where the product's frames cannot be piled, or too few can."""
-    if LOAD not in measured[0].features:
+    if not measured or LOAD not in measured[0].features:
         return []
     alike: dict[object, list[int]] = {}
     for index, (frame, label) in enumerate(zip(measured, labels, strict=True)):

@@ -84,7 +84,7 @@ def closed_loop(scratch):
 def _window(product, gap_mm, seed):
     rng = np.random.default_rng([51, seed, round(100 * gap_mm)])
     return sizes.size_of(
-        (product.measure(render(Mill(gap_mm), rng)[0]).sized() for _ in range(100)),
+        (product.measure(render(Mill(gap_mm), rng)[0]).verdict.grains for _ in range(100)),
         Sizing(30),
     )
 

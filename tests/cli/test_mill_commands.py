@@ -52,7 +52,7 @@ def test_bad_files_are_named_and_the_rest_are_processed(mill_model, mill, mill_d
     )
     assert decision["grades"] == mill.inspect(cv2.imread(str(good), 0))["grades"]
     why = decision["explanation"]["label"]
-    assert (len(why["votes"]), why["nearest"][0]["name"]) == (29, "0.50/frame-0000.png")
+    assert (len(why["votes"]), why["nearest"][0]["name"]) == (30, "0.50/frame-0000.png")
     assert (tmp_path / "why.html").read_text().count("data:image/jpeg") == 4
 
 
@@ -140,7 +140,7 @@ def test_a_users_feature_adds_one_table_and_leaves_the_others(mill_model, mill_d
     assert found["grades"]["label"]["table_accuracies"]["box_height"] > 0.7
     before, after = (np.load(folder / "grade-0/tables.npz") for folder in (mill_model, new))
     assert all(np.array_equal(before[name], after[name]) for name in before)
-    assert len(store.load(new).grades[0].classifier.channels) == 30
+    assert len(store.load(new).grades[0].classifier.channels) == 31
     image = mill_data / "0.30/frame-0000.png"
     assert records("classify", new, image, **installed)[0]["grades"]["label"]["probabilities"]
     assert "install that package" in inspector("classify", new, image, status=2).stderr

@@ -48,7 +48,7 @@ def test_familiar_frames_are_graded_with_honest_confidence(mill):
     ("settings", "expected"),
     [
         ({"particles": 0}, ("no_product", "empty")),
-        ({"light": 0}, ("no_product", "empty")),
+        ({"light": 0}, ("no_product", "unlit")),
         ({"light": 0.25}, ("bad_image", "dark")),
         ({"light": 2.5}, ("bad_image", "clipped")),
         ({"defocus_px": 2}, ("bad_image", "blurred")),
@@ -64,7 +64,7 @@ def test_faults_of_the_picture_are_told_from_a_change_of_product(mill, settings,
 def test_odd_frames(mill):
     frame = frames(1)[0]
     assert outcome(mill.inspect(np.full_like(frame, 255))) == ("bad_image", "clipped")
-    assert outcome(mill.inspect(np.zeros_like(frame))) == ("no_product", "empty")
+    assert outcome(mill.inspect(np.zeros_like(frame))) == ("no_product", "unlit")
     assert outcome(mill.inspect(255 - frame)) == ("unfamiliar", "other_product")
     assert mill.inspect(lit(disc_grid()[0], 180))["reason"]["features"]
     assert (

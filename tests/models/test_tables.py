@@ -106,5 +106,7 @@ def test_encoders_match_their_twins(count):
 )
 def test_what_lies_between_or_beyond_the_classes(point, frames, ordered, distance):
     region = Region(np.eye(2), np.array([[0.0, 0], [10, 0], [20, 0]]), limit=1.0, lasting=1.0)
-    found = Regions([region] * 2, ordered).strangeness(np.array([*point, 0.0, 0.0]), frames)
+    found = Regions([region] * 2, ordered).strangeness(
+        np.array([*point, 0.0, 0.0]), frames, np.zeros(2)
+    )
     assert found == pytest.approx([distance, 0])

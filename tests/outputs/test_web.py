@@ -121,7 +121,7 @@ def test_an_operators_shift(line):
         expect(page.locator("#control strong")).to_have_text("Automatic")
         expect(page.locator("#sensor strong")).to_have_text("Healthy")
         expect(page.locator("#frame")).to_have_js_property("naturalWidth", 640)
-        expect(page.locator("#votes tr")).to_have_count(30)
+        expect(page.locator("#votes tr")).to_have_count(31)
         expect(page.locator("#size")).to_contain_text("D50")
 
         page.get_by_role("button", name="Hold gap").click()

@@ -18,7 +18,7 @@ _STRAY_LIGHT = 1.5  # Grey levels.
 _NO_PRODUCT = Reason(code="empty", text="No particles in view; check the chute and the strobe")
 _DARK = codes.of("dark").reason()
 _OVERFILLED = Reason(code="too_crowded", text="The product fills the view; lower the feed")
-_UNLIT = Reason(code="dark", text="Not even stray light is in view; check the strobe")
+_UNLIT = codes.of("unlit").reason()
 _BRIGHT = codes.of("bright").reason()
 _CLIPPED = codes.of("clipped").reason()
 _NOISY = codes.of("noisy").reason()

@@ -15,6 +15,7 @@ from inspector.products.granular.kernels import (
     bridges,
     fates,
     grains,
+    lighting,
     matching,
     notches,
     outlines,
@@ -84,9 +85,10 @@ def separate(found: Segmentation, field: Field, min_area: int, convex: Array) ->
     """`convex` lists the blobs that are known to have no notch."""
     flat, threshold = found.flat, found.threshold
     runs, first_run, _, areas = found.blobs
+    crisp = lighting.is_crisp(found.histogram, threshold, len(runs))
     wanted, thicknesses = outlines.thicknesses(first_run, areas, min_area, convex)
-    traced = outlines.trace(flat, threshold, runs, first_run, areas, wanted)
-    ends, shapes, first_notch = notches.find(*traced, thicknesses)
+    traced = outlines.trace(flat, threshold, runs, first_run, areas, wanted, crisp)
+    ends, shapes, first_notch = notches.find(*traced, thicknesses, crisp)
     first_of_blob = first_notch[traced.first_loop]
     targets, costs = bridges.candidates(
         flat, threshold, traced.points, ends, shapes, first_of_blob, thicknesses

@@ -42,7 +42,9 @@ def test_turned_rectangle(degrees):
     assert found["aspect_ratio"] == approx(1 / 9, rel=0.04)
     assert (found["grain_length_px"], found["grain_width_px"]) == approx((120, 40), abs=1.2)
     assert found["solidity"] == 1
-    assert measure(rectangle(120, 40, degrees)).sized("feret").diameters_px == approx([40], abs=0.8)
+    assert measure(rectangle(120, 40, degrees)).judged("feret").grains.diameters_px == approx(
+        [40], abs=0.8
+    )
 
 
 def test_ring_counts_its_hole():

@@ -39,20 +39,12 @@ def test_intervals_cover_the_truth_when_frames_differ():
 
 
 def test_border_weights_and_oversize():
-    boxes = np.array([[5, 5, 15, 25], [1, 1, 60, 10]])
-    assert sizes.border_weights(boxes, 50, 100) == approx([100 * 50 / (89 * 29), 0])
+    across, down = np.array([[10, 59], [20, 9]])
+    assert sizes.border_weights(across, down, 100, 50) == approx([100 * 50 / (89 * 29), 0])
     found = Granular().measure(
         lit(disc(8, (20, 20), (200, 200)) | disc(60, (120, 120), (200, 200)))
     )
     assert (found.size.oversize, found.size.d50) == (1, approx(16, rel=0.02))
-
-
-def test_half_height_matches_its_twin():
-    greys, areas = np.random.default_rng(2).integers(30, 256, 300, np.uint8), np.array([1, 99, 200])
-    expected = [
-        np.mean(b > int(b[b >= int(b.mean())].mean()) // 2) for b in (greys[:1], greys[100:])
-    ]
-    assert sizes.half_height_shares(greys, areas, np.array([0, 2])) == approx(expected)
 
 
 @pytest.mark.parametrize("gap_mm", [0.3, 0.5])
@@ -60,7 +52,7 @@ def test_simulated_sizes_are_true_despite_blur_overlap_and_border(gap_mm):
     rng = np.random.default_rng(3)
     frames = [render(Mill(gap_mm), rng) for _ in range(100)]
     found = sizes.size_of(
-        (Granular(["grains"]).measure(frame).sized() for frame, _ in frames), Sizing(30)
+        (Granular(["grains"]).measure(frame).verdict.grains for frame, _ in frames), Sizing(30)
     )
     truth = sizes.size_of((grains(truth.diameters_um) for _, truth in frames), Sizing())
     assert found.d50 == approx(truth.d50, rel=0.02)

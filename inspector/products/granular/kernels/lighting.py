@@ -8,6 +8,7 @@ from inspector_models.jit import inner, kernel
 
 _TILES = 16  # At most, along each side; each is sampled at 8×8 points.
 _LEAST_HEADROOM = 16.0
+_CRISP_SHARE = 0.1  # Pixels on the slope of an edge, for each run.
 _PEAK = 10
 _LOW_RANK = 3
 _LOW_TILES = 0.2  # This share of the tiles is taken to show some ground.
@@ -298,3 +299,10 @@ def edge_level(flat: Array, floor: int) -> int:
     while 0 <= best + way < cuts.size and near[best + way] <= as_good:
         best += way
     return int(cuts[best])
+
+
+@kernel
+def is_crisp(histogram: Array, threshold: int, runs: int) -> bool:
+    """Say whether edges go from ground to particle in one step, as those of a mask do."""
+    half_way = int((threshold + quantile(histogram, 0.25)) / 2)
+    return bool(histogram[threshold + 1 : half_way + 1].sum() < _CRISP_SHARE * runs)

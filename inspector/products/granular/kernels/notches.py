@@ -13,6 +13,7 @@ from inspector_models.jit import inner, kernel
 
 _SMOOTHING = np.float32(0.1)
 _TOLERANCE_PX, _TOLERANCE = 0.2, 0.017  # By which a simplified outline may stray.
+_CRISP_TOLERANCE_PX = 0.6  # An outline without grey levels is a staircase.
 _BLUNT_PX, _BLUNT = 1.3, 0.1  # Inward corners this close are one notch, which blur has rounded.
 _MOST_TURN = 2.9  # Radians, of one notch.
 _FULL_TURN = 1.26  # A notch that turns further is no surer.
@@ -154,7 +155,7 @@ def _seen_from_afar(xs: Array, ys: Array, enter: int, leave: int, thickness: flo
 
 @kernel
 def _find(
-    points: Array, first_point: Array, first_loop: Array, thicknesses: Array
+    points: Array, first_point: Array, first_loop: Array, thicknesses: Array, crisp: bool
 ) -> tuple[Array, Array, Array]:
     longest = 2 + (np.diff(first_point).max() if thicknesses.size else 0)
     smooth, sides = np.empty((2, longest), np.float32), np.empty((longest, 4), np.float32)
@@ -179,7 +180,7 @@ def _find(
             smooth_xs, smooth_ys = smooth[0, : size + 1], smooth[1, : size + 1]
             _smooth(xs, start, smooth_xs)
             _smooth(ys, start, smooth_ys)
-            tolerance = _TOLERANCE_PX + _TOLERANCE * thickness
+            tolerance = max(_TOLERANCE_PX + _TOLERANCE * thickness, crisp * _CRISP_TOLERANCE_PX)
             count = _simplify(smooth_xs, smooth_ys, tolerance, corners, pending)
             if count == 2 and not is_hole:
                 continue
@@ -199,6 +200,8 @@ def _find(
     return ends[:found], shapes[:found], first_notch
 
 
-def find(points: Array, first_point: Array, first_loop: Array, thicknesses: Array) -> Notches:
+def find(
+    points: Array, first_point: Array, first_loop: Array, thicknesses: Array, crisp: bool
+) -> Notches:
     """Look at the outlines of the blobs whose thickness is above 0."""
-    return Notches(*_find(points, first_point, first_loop, thicknesses))
+    return Notches(*_find(points, first_point, first_loop, thicknesses, crisp))

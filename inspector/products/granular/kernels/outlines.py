@@ -31,7 +31,14 @@ def _level(flat: Array, x: int, y: int) -> int:
 
 @inner
 def _follow(
-    flat: Array, threshold: int, start_x: int, start_y: int, met: Array, points: Array, count: int
+    flat: Array,
+    threshold: int,
+    start_x: int,
+    start_y: int,
+    crisp: bool,
+    met: Array,
+    points: Array,
+    count: int,
 ) -> int:
     """Add the loop that passes left of a pixel, and mark the starts of runs that it meets."""
     x, y, side = start_x, start_y, 0
@@ -40,6 +47,7 @@ def _follow(
     while True:
         out_x, out_y = _OUT_X[np.uint64(side)], _OUT_Y[np.uint64(side)]
         share = np.float32(inside - threshold - 0.5) / np.float32(inside - outside)
+        share = np.float32(0.5) if crisp else share
         points[0, np.uint64(count)] = np.float32(x) + share * np.float32(out_x)
         points[1, np.uint64(count)] = np.float32(y) + share * np.float32(out_y)
         count += 1
@@ -62,7 +70,13 @@ def _follow(
 
 @kernel
 def _trace(
-    flat: Array, threshold: int, runs: Array, first_run: Array, areas: Array, wanted: Array
+    flat: Array,
+    threshold: int,
+    runs: Array,
+    first_run: Array,
+    areas: Array,
+    wanted: Array,
+    crisp: bool,
 ) -> tuple[Array, Array, Array]:
     met = np.zeros(flat.size // 8 + 1, np.uint8)
     points = np.empty((2, 2 * (areas.sum() + runs.shape[0])), np.float32)
@@ -76,16 +90,25 @@ def _trace(
             if not met[np.uint64(place >> 3)] >> (place & 7) & 1:
                 begin = first_point[loops]
                 loops += 1
-                first_point[loops] = _follow(flat, threshold, x, y, met, points, begin)
+                first_point[loops] = _follow(flat, threshold, x, y, crisp, met, points, begin)
         first_loop[index + 1] = loops
     return points, first_point[: loops + 1], first_loop
 
 
 def trace(
-    flat: Array, threshold: int, runs: Array, first_run: Array, areas: Array, wanted: Array
+    flat: Array,
+    threshold: int,
+    runs: Array,
+    first_run: Array,
+    areas: Array,
+    wanted: Array,
+    crisp: bool,
 ) -> Outlines:
-    """Return the outlines of the `wanted` blobs, where the levels cross the threshold."""
-    return Outlines(*_trace(flat, threshold, runs, first_run, areas, wanted))
+    """Return the outlines of the `wanted` blobs, where the levels cross the threshold.
+
+    A `crisp` edge has no levels to go by, and lies half way between its pixels.
+    """
+    return Outlines(*_trace(flat, threshold, runs, first_run, areas, wanted, crisp))
 
 
 @kernel
