@@ -197,6 +197,8 @@ _BUILT_IN = (
          "raise it, or train at this feed", _CONTROL, "unfamiliar", holds="feed_low"),
     _reason(58, "unlit", "Not even stray light is in view", "check the strobe and its timing",
             _SENSOR_FAULT, "no_product"),
+    _reason(59, "misshapen", "Most of what was found is not shaped like grains",
+            "use a ground that differs from every part of them", _CLIP, "bad_image"),
 
     Code(100, "camera", "The camera gives no frames", "check the camera and its trigger",
          _SENSOR_FAULT, holds="stale"),

@@ -17,8 +17,8 @@ from inspector_models.arrays import Array
 
 _SURVEYED_FRAMES = 30
 _SURVEYED_BYTES = 1 << 28
-_DISTURB_EVERY = 4
-_MOST_DISTURBED = 1000
+_DISTURB_EVERY = 4  # But in a small set, every frame.
+_LEAST_DISTURBED, _MOST_DISTURBED = 75, 1000
 
 
 class TrainingFrame(NamedTuple):
@@ -102,7 +102,8 @@ def measure_all(
     """Return, by their places in `stored_frames`, the frames that show product."""
     measured = {}
     empty = []
-    every = max(_DISTURB_EVERY, len(stored_frames) // _MOST_DISTURBED)
+    count = len(stored_frames)
+    every = max(min(_DISTURB_EVERY, count // _LEAST_DISTURBED), count // _MOST_DISTURBED, 1)
     items = [
         (i, stored, disturb and (i + seed) % every == 0) for i, stored in enumerate(stored_frames)
     ]

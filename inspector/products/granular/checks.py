@@ -10,8 +10,10 @@ from inspector.products.granular.measurement import GranularMeasurement
 
 _LIGHT = segment.MAX_LIGHT_CHANGE
 _SIZE_TOLERANCE = 1.35
-_TOLERATED_BLUR_PX = 0.5  # Training has seen copies with this much.
+SIGMA_A_SHARPNESS = 0.4
+TOLERATED_BLUR_PX = 0.5  # Training has seen copies with more.
 _SPARSE = 1 / 8
+_BLACK = 30
 _FULL = 0.35  # Of the frame covered.
 _STRAY_LIGHT = 1.5  # Grey levels.
 
@@ -58,7 +60,8 @@ def _why_empty(seen: GranularMeasurement, usual: Ranges) -> Reason:
     """An empty chute still shows the stray light of the strobe."""
     low, high = usual["background"]
     unlit = seen.quality["background"] < low - max(_STRAY_LIGHT, high - low)
-    return _UNLIT if unlit and seen.polarity == "bright" else _NO_PRODUCT
+    on_black = seen.polarity == "bright" and low < _BLACK
+    return _UNLIT if unlit and on_black else _NO_PRODUCT
 
 
 def _bed_fault(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
@@ -78,12 +81,12 @@ def _backdrop_fault(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
     if level > _LIGHT * high + 25:
         return _BRIGHT
     # Behind bright particles the background is black anyway, unless something lights it.
-    return _DARK if low > 30 and level < low / _LIGHT**1.5 else None
+    return _DARK if low > _BLACK and level < low / _LIGHT**1.5 else None
 
 
 def _least_sharpness(usual: float, probed: float) -> float:
-    sigma = math.hypot(0.4 / max(usual, 0.01), _TOLERATED_BLUR_PX)
-    return 0.4 / sigma * (1 - 0.25 / math.sqrt(probed))
+    sigma = math.hypot(SIGMA_A_SHARPNESS / max(usual, 0.01), TOLERATED_BLUR_PX)
+    return SIGMA_A_SHARPNESS / sigma * (1 - 0.25 / math.sqrt(probed))
 
 
 def _relative_sharpness(name: str, quality: dict[str, float], usual: Ranges) -> float:

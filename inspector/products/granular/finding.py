@@ -50,6 +50,7 @@ def view_of(image: Array, area: Field, settings: GranularSettings) -> View:
         if image.ndim == 2:
             raise ImageError("not_colour", "the image is grey, and the model was trained on colour")
         view = view._replace(levels=mixing.mixed(image, *settings.channels))
+    view = view.folded() if settings.both_sides else view
     return view.smoothed(settings.smoothing_px) if settings.smoothing_px else view
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from inspector.errors import ImageError, UsageError
 from inspector.imaging import pixels
-from inspector.products.granular import colours, depth, finding, search, verdict
+from inspector.products.granular import checks, colours, depth, finding, search
 from inspector.products.granular.field import Field
 from inspector.products.granular.kernels import lighting
 from inspector.products.granular.measurement import GranularMeasurement
@@ -31,8 +31,8 @@ def frozen(
     images = [depth.as_8_bits(image, settings, white) for image in images]
     seen = _measured(images, settings)
     if settings.overlapping is None:
-        contacts = np.sum([each.separation.contacts for each in seen], axis=0)
-        settings = _with(settings, overlapping=bool(verdict.overlapping(*contacts) > 0.5))
+        settings = _with(settings, overlapping=_most([each.verdict.falling > 0.5 for each in seen]))
+    settings = _with(settings, focus_spread_px=_focus_spread(seen))
     if not settings.searches:
         return _with(settings, particles=statistics.mode(each.polarity for each in seen))
     if _most([each.segmentation.is_packed for each in seen]):
@@ -41,6 +41,9 @@ def frozen(
     if not seen:
         raise UsageError("no particles were found in the images; set --particles or --threshold")
     settings = _with(settings, **_within_border(seen))
+    if _most([each.view.is_folded for each in seen]):
+        settings = _with(settings, both_sides=True, particles="bright")
+        return _with_levels(settings, images)
     settings = _with(settings, channels=settings.channels or _mix(images, seen, settings))
     polarities = [each.polarity for each in seen if bool(each.view.mix) == bool(settings.channels)]
     settings = _with(
@@ -70,6 +73,17 @@ def _measured(images: Sequence[Array], settings: GranularSettings) -> list[Granu
     if not seen:
         raise UsageError(f"none of the images can be measured: {failure}")
     return seen
+
+
+def _focus_spread(seen: Sequence[GranularMeasurement]) -> float:
+    names = ("sharpness_across", "sharpness_along")
+    sharpness = [each.quality[name] for each in seen if each.quality["probed"] for name in names]
+    if not sharpness:
+        return 0.0
+    softest, sharpest = checks.SIGMA_A_SHARPNESS / np.maximum(
+        np.quantile(sharpness, (0.03, 0.97)), 0.1
+    )
+    return round(float(np.sqrt(softest**2 - sharpest**2)), 2)
 
 
 def _for_a_bed(settings: GranularSettings) -> GranularSettings:
@@ -116,7 +130,8 @@ def _with_levels(settings: GranularSettings, images: Sequence[Array]) -> Granula
     for image in images:
         with suppress(ImageError):
             view = finding.view_of(*finding.in_field(image, settings), settings)
-            cuts.append(search.at_best_level(view, settings.particles, settings).segmentation)
+            found = finding.measured(view, settings.particles, settings, finding.NO_DIRT)
+            cuts.append(search.at_best_level(found).segmentation)
     cuts = [found for found in cuts if found.greys.size]
     if not cuts:
         raise UsageError("no particles were found in the images; set --particles or --threshold")

@@ -83,7 +83,8 @@ class GranularMeasurement(Measurement):
 
     @cached_property
     def separation(self) -> Separation:
-        convex = self.chosen[self.table[particles.SOLIDITY] >= _CONVEX_ENOUGH]
+        convex = np.zeros(self.segmentation.blobs.areas.size, bool)
+        convex[self.chosen] = self.table[particles.SOLIDITY] >= _CONVEX_ENOUGH
         return separate(self.segmentation, self.view.field, self.min_area, convex)
 
     @cached_property
@@ -138,7 +139,7 @@ class GranularMeasurement(Measurement):
         )
         table = self.grains
         background = found.background
-        if background is None:
+        if background is None or self.view.mix or self.view.is_folded:
             background = segment.background_level(self.view, self.polarity)
         lengths, widths = table[1:3] @ table[0] / max(table[0].sum(), 1)  # Means by area.
         return {

@@ -16,6 +16,7 @@ from inspector.products.granular import (
     feed,
     finding,
     freezing,
+    overlap,
     overlay,
     piling,
     search,
@@ -27,11 +28,11 @@ from inspector.products.granular.measurement import GranularMeasurement
 from inspector.products.granular.mill.process import Mill
 from inspector.products.granular.mill.settings import GapSettings
 from inspector.products.granular.settings import PAPER_SETS, GranularContext, GranularSettings
-from inspector.products.granular.verdict import MOST_FALLING_COVER
 from inspector_models.arrays import Array
 from inspector_models.drift import Pile
 from inspector_simulators.rig import MillRig
 
+_CLINGING = 0.06  # With more in clumps, grains cling, and do not scatter as piled frames do.
 _LUMP = 2.5  # Times the mean length of the coarsest grains of training.
 
 
@@ -67,8 +68,11 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
         levels = image.astype(np.float32)
         kind = rng.random()
         if kind < 0.7:
-            across, along = rng.uniform(0.3, 0.8, 2)
-            levels = cv2.GaussianBlur(levels, (5, 5), across, sigmaY=along).astype(np.float32)
+            # As much as the check of focus lets the sharpest frames pass with, and a little more.
+            most = 0.2 + math.hypot(self.settings.focus_spread_px, checks.TOLERATED_BLUR_PX)
+            across = rng.uniform(0.3, most)
+            along = across * rng.uniform(0.8, 1.2)
+            levels = cv2.GaussianBlur(levels, (0, 0), across, sigmaY=along).astype(np.float32)
         if kind > 0.5:
             noise = rng.uniform(1, 4) * rng.standard_normal(levels.shape[:2], np.float32)
             levels += noise if levels.ndim == 2 else noise[..., None]
@@ -76,10 +80,12 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
 
     def piles(self, images: Sequence[Array]) -> list[Pile]:
         seen = [self.measure(image) for image in images]
+        if np.mean([each.verdict.grains.in_clumps for each in seen]) > _CLINGING:
+            return []
         piles = []
         for count in range(2, len(images) + 1):
             together = self.measure(piling.piled(images[:count], seen[:count]))
-            if together.empty or together.cover > MOST_FALLING_COVER or self.not_finite(together):
+            if together.empty or together.cover > overlap.MOST_COVER or self.not_finite(together):
                 return []
             parts = [each.features for each in seen[:count]]
             if not self.settings.overlapping:  # In a layer more grains touch, but none is hidden.

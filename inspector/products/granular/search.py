@@ -1,36 +1,35 @@
-"""Measure a frame of which nothing is known: try the likely ways to see it, and keep the best."""
+"""Measure a frame of which nothing is known: try the likely ways to see it, and keep the best.
+
+Each further way is tried only on a sign that the first is wrong, so most frames are cut once.
+"""
 
 from contextlib import suppress
 
 import numpy as np
 
 from inspector.errors import ImageError
-from inspector.products.granular import colours, field, finding, segment
+from inspector.products.granular import colours, field, finding, merits, segment
 from inspector.products.granular.field import Field
-from inspector.products.granular.kernels import fates, lighting
-from inspector.products.granular.kernels.grains import AREA, FULLNESS, NOTCHES, SEEN, WIDTH
+from inspector.products.granular.kernels import lighting
 from inspector.products.granular.measurement import GranularMeasurement
 from inspector.products.granular.segment import View
 from inspector.products.granular.settings import GranularSettings, Polarity
 from inspector_models.arrays import Array
 
-_GRAIN_LIKE = 0.93  # The fullness of most grains, and of few gaps between grains.
-_CONVINCING = 0.7  # Of the area of the whole grains.
-_PLAIN_LEAN = 0.6
-_PLAIN_COVER = 0.25
-_FLAWLESS = 0.8
-_AS_SOUND = 0.04
-_MOST_SMOOTHED_COVER = 0.6  # Beyond it, smoothing fills what little ground shows.
 _BORDER_LOSS = 0.75
 _SMALL = 0.02  # Of the frame. A round view and its parts are larger.
-_FEW_HOLES = 5
-_MERGED = 1.5
-_TIGHT_BLOB, _TIGHT_SEEN, _TIGHT_SHARE = 0.2, 0.6, 0.4
+_RESTLESS = 0.3  # Of the grains' level: a ground with so much noise may be a bed.
+_PLAIN_LEAN, _PLAIN_COVER = 0.6, 0.25
+_STRAYS = 0.12  # For each sample of product.
+_MORE = 1.2  # Times the grains, and their area, for a second kind to be believed.
 _HIGHER_CUTS = (0.5, 0.62, 0.74)
-_LEAST_KEPT = 0.85
+_LEAST_KEPT = 0.85  # Of the cover, by a higher cut.
 _SMOOTHINGS = 2
-_SMOOTHING_A_WIDTH = 1 / 35
-_LEAST_SMOOTHING_PX = 0.8
+_MOST_SMOOTHED_COVER = 0.6  # Beyond it, smoothing fills what little ground shows.
+_SMOOTHING_A_WIDTH, _LEAST_SMOOTHING_PX = 1 / 35, 0.8
+_FEW_HOLES = 5
+_FLAWLESS, _AS_SOUND = 0.8, 0.04
+_MERGED = 1.5  # Times the width.
 
 
 def find(
@@ -52,16 +51,17 @@ def afresh(seen: GranularMeasurement, polarity: Polarity | None) -> GranularMeas
     return _on_better_side(seen.view, settings, seen.dirt)
 
 
-def at_best_level(
-    view: View, polarity: Polarity, settings: GranularSettings
-) -> GranularMeasurement:
-    found = finding.measured(view, polarity, settings, finding.NO_DIRT)
-    return _opened_up(found) if _is_tight(found) else found
-
-
 def side_of(view: View) -> Polarity:
     """Return the likelier polarity."""
-    return "bright" if view.mix or _lean(view) >= 0 else "dark"
+    return "bright" if view.mix or view.is_folded or _lean(view) >= 0 else "dark"
+
+
+def at_best_level(found: GranularMeasurement) -> GranularMeasurement:
+    """Cut lower if that finds dim grains, and higher if that opens up a tight layer."""
+    if lower := found.segmentation.lower_threshold:
+        with suppress(ImageError):
+            found = _with_more_grains(found, _cut_at(found, lower))
+    return _opened_up(found) if merits.is_tight(found) else found
 
 
 def _unaided(
@@ -75,23 +75,36 @@ def _unaided(
     if inner is not area:  # What looks like a border may be the ground about a block of grains.
         with suppress(ImageError):
             whole = _in_best_channels(image, view, settings, dirt)
-            if found.empty or _BORDER_LOSS * _grain_like_area(whole, _SMALL) > _grain_like_area(
-                found
-            ):
+            outside = merits.grain_area(whole, _SMALL * view.grey.size)
+            if found.empty or _BORDER_LOSS * outside > merits.grain_area(found):
                 found = whole
-    return _opened_up(found) if _is_tight(found) else _smoothed_if_better(found)
+    found = at_best_level(found)
+    may_smooth = found.settings.contrast is None and not merits.is_tight(found)
+    return _smoothed_if_better(found) if may_smooth else found
 
 
 def _in_best_channels(
     image: Array, view: View, settings: GranularSettings, dirt: Array
 ) -> GranularMeasurement:
+    mixed = view
     # A mix makes the grains bright, so it cannot stand in for what a user calls dark.
     may_mix = image.ndim == 3 and not settings.channels and settings.particles != "dark"
     if may_mix and (mix := colours.find_mix(colours.samples_of(image, view.field))):
-        view = finding.view_of(image, view.field, settings.model_copy(update={"channels": mix}))
+        mixed = finding.view_of(image, view.field, settings.model_copy(update={"channels": mix}))
     if settings.particles:
-        return finding.measured(view, settings.particles, settings, dirt)
-    return _on_better_side(view, settings, dirt)
+        return finding.measured(mixed, settings.particles, settings, dirt)
+    found = _on_better_side(mixed, settings, dirt)
+    cut = found.segmentation
+    with suppress(ImageError):
+        if mixed is not view and cut.noise > _RESTLESS * cut.brightness:
+            plain = finding.measured(view, side_of(view), settings, dirt)
+            if plain.segmentation.is_packed:
+                return plain
+        if not view.is_folded and (_has_strays(found) or not merits.is_convincing(found)):
+            return _with_more_grains(
+                found, finding.measured(view.folded(), "bright", settings, dirt)
+            )
+    return found
 
 
 def _lean(view: View) -> float:
@@ -103,95 +116,71 @@ def _on_better_side(view: View, settings: GranularSettings, dirt: Array) -> Gran
     """In a well-filled frame only shape tells the grains from the gaps between them."""
     first = side_of(view)
     found = finding.measured(view, first, settings, dirt)
-    like_area = _grain_like_area(found)
-    product_area = found.segmentation.greys.size
-    whole_area = found.separation.table[AREA] @ found.separation.whole
-    if like_area > max(_CONVINCING * whole_area, 0.1 * product_area):
+    if merits.is_convincing(found):
         return found
-    needed = like_area
-    if abs(_lean(view)) > _PLAIN_LEAN and product_area < _PLAIN_COVER * view.field.area:
-        needed = 2 * like_area + product_area / 2
+    needed = merits.grain_area(found)
+    if found.cover < _PLAIN_COVER and abs(_lean(view)) > _PLAIN_LEAN:
+        needed = 2 * needed + found.segmentation.greys.size / 2
     with suppress(ImageError):
         other = finding.measured(view, "dark" if first == "bright" else "bright", settings, dirt)
-        if other.segmentation.greys.size > needed and _grain_like_area(other) > needed:
+        if other.segmentation.greys.size > needed and merits.grain_area(other) > needed:
             return other
     return found
 
 
-def _grain_like_area(found: GranularMeasurement, largest_share: float = 1.0) -> float:
-    parts = found.separation
-    areas = parts.table[AREA]
-    small = areas < largest_share * found.grey.size
-    return float(areas @ (parts.whole & small & (parts.table[FULLNESS] > _GRAIN_LIKE)))
+def _has_strays(found: GranularMeasurement) -> bool:
+    """Say whether much that was left to the ground is far brighter than it, or darker than shade."""
+    view, cut = found.view, found.segmentation
+    greys = lighting.sample_tiles(segment.with_outside_at(view._replace(levels=view.grey), None))
+    flats = lighting.sample_tiles(np.ascontiguousarray(cut.flat[view.field.window]))
+    return lighting.strays(greys, flats, cut.threshold // 2) > _STRAYS
 
 
-def _soundness(found: GranularMeasurement) -> float:
-    """Return the share of the product in grains that are full, and whose outline is seen."""
-    table = found.separation.table[:, found.separation.whole]
-    sound = (table[FULLNESS] > _GRAIN_LIKE) * np.minimum(table[SEEN] / 0.7, 1)
-    return float(table[AREA] @ sound / max(table[AREA].sum(), 1))
-
-
-def _typical_width(found: GranularMeasurement) -> float:
-    parts = found.separation
-    return fates.weighted_rank(parts.table[WIDTH], parts.table[AREA] * parts.whole, 0.6)
-
-
-def _smoothed_if_better(sharp: GranularMeasurement) -> GranularMeasurement:
-    """Speckles on a large grain look like gaps between small ones, until they are smoothed away."""
-    best = found = sharp
-    for _ in range(_SMOOTHINGS if sharp.cover < _MOST_SMOOTHED_COVER else 0):
-        width = _typical_width(found)
-        sigma = round(_SMOOTHING_A_WIDTH * width, 1)
-        if sigma < max(_LEAST_SMOOTHING_PX, 1.3 * found.view.smoothing_px):
-            break
-        parts = found.separation
-        if parts.holes < _FEW_HOLES + parts.count / 2 and _soundness(best) > _FLAWLESS:
-            break
-        found = finding.measured(
-            sharp.view.smoothed(sigma), sharp.polarity, sharp.settings, sharp.dirt
-        )
-        if _typical_width(found) > _MERGED * width:
-            break
-        if _soundness(found) > _soundness(best) - _AS_SOUND:
-            best = found
-    return best
-
-
-def _is_tight(found: GranularMeasurement) -> bool:
-    """Say whether most of the product lies in a layer in which grains meet along their faces."""
-    parts = found.separation
-    areas = parts.table[AREA]
-    in_large_blob = (
-        found.segmentation.blobs.areas[parts.blobs] > _TIGHT_BLOB * found.segmentation.greys.size
+def _with_more_grains(
+    first: GranularMeasurement, second: GranularMeasurement
+) -> GranularMeasurement:
+    """Shadows that are taken for product add to its area, but not to its count."""
+    gains = (
+        merits.grain_count(second) > _MORE * merits.grain_count(first),
+        merits.grain_area(second) > _MORE * merits.grain_area(first),
     )
-    doubtful = (parts.table[SEEN] < _TIGHT_SEEN) | (parts.table[NOTCHES] > fates.MANY_NOTCHES)
-    return bool(areas @ (in_large_blob & doubtful) > _TIGHT_SHARE * areas.sum())
+    return second if all(gains) and merits.is_convincing(second) else first
+
+
+def _cut_at(found: GranularMeasurement, contrast: int) -> GranularMeasurement:
+    settings = found.settings.model_copy(update={"contrast": contrast})
+    return finding.measured(found.view, found.polarity, settings, found.dirt)
 
 
 def _opened_up(low: GranularMeasurement) -> GranularMeasurement:
     """The narrow gaps of a tight layer are shallow, and only a higher threshold finds them all."""
     best = low
     for share in _HIGHER_CUTS:
-        contrast = int(share * low.segmentation.brightness)
-        settings = low.settings.model_copy(update={"contrast": contrast})
-        found = finding.measured(low.view, low.polarity, settings, low.dirt)
-        if found.cover < _LEAST_KEPT * low.cover:
-            break
-        if _regularity(found) > _regularity(best):
-            best = found
+        with suppress(ImageError):
+            found = _cut_at(low, int(share * low.segmentation.brightness))
+            if found.cover < _LEAST_KEPT * low.cover:
+                break
+            best = max(best, found, key=merits.regularity)
     return best
 
 
-def _regularity(found: GranularMeasurement) -> float:
-    """Return the area in full grains of about the typical size: neither shards nor clumps."""
-    parts = found.separation
-    areas = parts.table[AREA]
-    like = parts.whole & (parts.table[FULLNESS] > _GRAIN_LIKE)
-    typical = fates.weighted_rank(areas, areas * like, 0.5)
-    alike = like & (areas > typical / 1.6) & (areas < 1.6 * typical)
-    return (
-        float(areas @ (alike * np.minimum(parts.table[SEEN] / 0.3, 1)))
-        if np.count_nonzero(alike) >= 5
-        else 0.0
-    )
+def _smoothed_if_better(sharp: GranularMeasurement) -> GranularMeasurement:
+    """Speckles on a large grain look like gaps between small ones, until they are smoothed away."""
+    if sharp.cover > _MOST_SMOOTHED_COVER:
+        return sharp
+    best = found = sharp
+    for _ in range(_SMOOTHINGS):
+        width = merits.typical_width(found)
+        sigma = round(_SMOOTHING_A_WIDTH * width, 1)
+        if sigma < max(_LEAST_SMOOTHING_PX, 1.3 * found.view.smoothing_px):
+            break
+        parts = found.separation
+        if parts.holes < _FEW_HOLES + parts.count / 2 and merits.soundness(best) > _FLAWLESS:
+            break
+        view = sharp.view.smoothed(sigma)
+        found = finding.measured(view, sharp.polarity, sharp.settings, sharp.dirt)
+        if merits.typical_width(found) > _MERGED * width:
+            break
+        if merits.soundness(found) > merits.soundness(best) - _AS_SOUND:
+            best = found
+    return best

@@ -20,8 +20,10 @@ MAX_RUNS = 8_000_000
 MAX_LIGHT_CHANGE = 1.5
 """The factor, either way, up to which a change of the light is compensated."""
 _LEAST_CONTRAST = 5
-_ROUGH_GROUND = 40  # A background whose own spread reaches this level hides particles.
-_ROUGH_SHARE = 0.8  # As it does at this share of their level.
+_ROUGH_GROUND = 75  # Grey levels. A background whose own spread reaches so far is no ground.
+_FAINT = 0.45  # Of the particles' level: with so much noise, they may be only its peaks.
+_FAINTEST = 0.72  # Likewise, if they are many and well shaped.
+_NEXT_TO_NOTHING = 0.005  # Of the frame.
 
 
 class View(NamedTuple):
@@ -34,6 +36,14 @@ class View(NamedTuple):
     field: Field
     mix: Mix | None
     smoothing_px: float = 0.0
+    is_folded: bool = False
+
+    def folded(self) -> "View":
+        """Return the distance from the ground, in which bright and dark grains are alike."""
+        part = with_outside_at(self, None)
+        middles = cv2.medianBlur(lighting.middles(lighting.sample_tiles(part)), 5)
+        ground = cv2.resize(middles, part.shape[::-1], interpolation=cv2.INTER_LINEAR)
+        return self._replace(levels=_in_frame(cv2.absdiff(part, ground), self), is_folded=True)
 
     def smoothed(self, sigma: float) -> "View":
         return self._replace(
@@ -60,6 +70,10 @@ class Segmentation:
     """By how much `flat` was brightened to make up for the light."""
     background: float | None = None
     """Its mean grey level; None where the user fixed the threshold, and with it where edges lie."""
+    headroom: float = 1.0
+    """The share of the grey levels that lay beyond the background, and now fill `flat`."""
+    lower_threshold: int = 0
+    """One that may find dimmer particles, if the threshold was searched for."""
 
     @property
     def brightness(self) -> float:
@@ -68,15 +82,22 @@ class Segmentation:
 
     @property
     def is_packed(self) -> bool:
-        fault = self.ground_fault
+        fault = self.ground_fault(plainly_grains=False)
         return fault is not None and fault.code == "too_crowded"
 
-    @property
-    def ground_fault(self) -> Reason | None:
+    def ground_fault(self, plainly_grains: bool) -> Reason | None:
         """Say why nothing can be told from the background: it is noise, or is itself product."""
-        level = self.brightness if self.greys.size else 0
-        if self.noise < max(_ROUGH_GROUND, _ROUGH_SHARE * level):
+        if (
+            self.greys.size
+            and self.noise < (_FAINTEST if plainly_grains else _FAINT) * self.brightness
+        ):
             return None
+        if self.noise * self.headroom < _ROUGH_GROUND:
+            if self.greys.size < _NEXT_TO_NOTHING * self.flat.size:
+                return Reason(code="empty", text="Nothing stands out of the background")
+            return Reason(
+                code="noisy", text="Too little stands out of the background; check the light"
+            )
         rows = self.flat[:: max(len(self.flat) // 64, 1)]
         # Noise differs from its neighbour as much as from any other pixel.
         near = cv2.norm(rows[:, 1:], rows[:, :-1], cv2.NORM_L1)
@@ -141,10 +162,14 @@ def over_background(view: View, polarity: Polarity, contrast: int | None) -> Seg
     flat = _in_frame(flat, view)
     noise = lighting.noise_ceiling(flat, residuals, levels)
     floor = min(max(math.ceil(noise), _LEAST_CONTRAST), 255)
-    if contrast is None:
-        contrast = lighting.edge_level(flat, floor)
-    found = cut(flat, max(floor, contrast), noise)
-    found.background = abs(flip - float(levels.sum()) / levels.size)
+    threshold, lower = (
+        lighting.edge_levels(flat, floor, polarity == "dark") if contrast is None else (contrast, 0)
+    )
+    found = cut(flat, max(floor, threshold), noise)
+    level = float(levels.sum()) / levels.size
+    found.background = abs(flip - level)
+    found.headroom = 1 - level / 255
+    found.lower_threshold = lower
     return found
 
 
@@ -158,7 +183,13 @@ def relit(found: Segmentation, usual: tuple[float, float], rank: float) -> Segme
         return found
     flat = cv2.convertScaleAbs(found.flat, alpha=gain)
     again = cut(flat, found.threshold, found.noise)
-    return replace(again, gain=gain, clipped=found.clipped, background=found.background)
+    return replace(
+        again,
+        gain=gain,
+        clipped=found.clipped,
+        background=found.background,
+        headroom=found.headroom,
+    )
 
 
 def without_specks(found: Segmentation, specks: Array) -> Segmentation:
@@ -173,9 +204,14 @@ def without_specks(found: Segmentation, specks: Array) -> Segmentation:
 
 
 def background_level(view: View, polarity: Polarity) -> float:
-    """Return the mean grey level of the background."""
+    """Return the mean luminance of the background."""
+    plain = view._replace(levels=view.grey)
+    if view.mix or view.is_folded:  # The polarity is not that of the luminance.
+        return float(
+            np.median(lighting.middles(lighting.sample_tiles(with_outside_at(plain, None))))
+        )
     flip = _flip(polarity)
-    tiles = lighting.sample_tiles(with_outside_at(view, 255 - flip))
+    tiles = lighting.sample_tiles(with_outside_at(plain, 255 - flip))
     return abs(flip - float(lighting.background(tiles, flip).mean()))
 
 

@@ -24,6 +24,8 @@ from inspector.products.granular.kernels import (
 from inspector.products.granular.segment import Segmentation
 from inspector_models.arrays import Array
 
+_RETRIES = 3
+
 
 @dataclass
 class Separation:
@@ -58,13 +60,6 @@ class Separation:
         table = self.table
         return table[grains.RIGHT] - table[grains.LEFT], table[grains.BOTTOM] - table[grains.TOP]
 
-    @property
-    def contacts(self) -> tuple[float, float, float]:
-        """The area of the parted grains, the part that is hidden, and the area times `SEEN`."""
-        areas = self.table[grains.AREA] * (self.parted & self.whole)
-        hidden = self.table[grains.HIDDEN] @ (areas > 0)
-        return float(areas.sum()), float(hidden), float(self.table[grains.SEEN] @ areas)
-
     def polygon(self, grain: int) -> Array:
         return self.outline[:2, self.first_point[grain] : self.first_point[grain + 1]].T
 
@@ -82,18 +77,23 @@ class Separation:
 
 
 def separate(found: Segmentation, field: Field, min_area: int, convex: Array) -> Separation:
-    """`convex` lists the blobs that are known to have no notch."""
+    """`convex` says of each blob whether it is known to have no notch."""
     flat, threshold = found.flat, found.threshold
     runs, first_run, _, areas = found.blobs
     crisp = lighting.is_crisp(found.histogram, threshold, len(runs))
-    wanted, thicknesses = outlines.thicknesses(first_run, areas, min_area, convex)
+    wanted = np.flatnonzero(areas >= min_area)
     traced = outlines.trace(flat, threshold, runs, first_run, areas, wanted, crisp)
+    thicknesses = outlines.thicknesses(*traced[1:], areas[wanted], convex[wanted])
     ends, shapes, first_notch = notches.find(*traced, thicknesses, crisp)
     first_of_blob = first_notch[traced.first_loop]
     targets, costs = bridges.candidates(
         flat, threshold, traced.points, ends, shapes, first_of_blob, thicknesses
     )
     onwards = matching.cheapest(targets, costs)
+    for _ in range(_RETRIES):
+        if not bridges.strike_out_futile(targets, costs, onwards, first_notch):
+            break
+        onwards = matching.cheapest(targets, costs)
     table, parents, outline, first_point = grains.assemble(
         flat, threshold, *traced, ends, shapes, first_notch, onwards, areas[wanted]
     )

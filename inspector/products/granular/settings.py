@@ -53,6 +53,8 @@ class GranularSettings(ProductSettings):
     """
     channels: tuple[float, float, float, float] | None = None
     """Weights of red, green and blue, and an offset, in place of the luminance."""
+    both_sides: bool = False
+    """Whether some grains are brighter than the ground, and others darker."""
     smoothing_px: float = 0.0
     """The σ by which speckled grains are smoothed."""
     used_levels: tuple[int, int] | None = None
@@ -61,6 +63,8 @@ class GranularSettings(ProductSettings):
     """The particles' usual level; a frame outside this range is rescaled into it."""
     brightness_rank: float = 0.75
     """The quantile of the particles' pixels that `brightness` is of."""
+    focus_spread_px: float = 0.0
+    """The σ by which the sharpest training frames differ from the softest."""
     min_area_px: int = 4
     overlapping: bool | None = None
     """Whether grains hide each other, as falling ones do, or lie in one layer."""

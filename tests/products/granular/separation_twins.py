@@ -89,6 +89,11 @@ def loops(flat, threshold, blob):
 def simplified(line, start, stop, tolerance):
     """Return the corners of a line from `start` up to `stop`, after Douglas and Peucker."""
     chord = line[stop] - line[start]
+    if stop - start > notches._LONGEST_SIDE:
+        middle = (start + stop) // 2
+        return simplified(line, start, middle, tolerance) + simplified(
+            line, middle, stop, tolerance
+        )
     strays = abs(cross(chord, line[start:stop] - line[start]))
     if strays.max() <= tolerance * abs(chord):
         return [start]
@@ -261,6 +266,7 @@ def measured(polygon):
     offsets = np.array([middles.real, middles.imag])
     variances, axes = np.linalg.eigh(weights * offsets @ offsets.T)
     width, length = np.ptp(np.c_[polygon.real, polygon.imag] @ axes, axis=0)
+    fullness = area / (4 * math.pi * math.sqrt(max(variances.prod(), 1e-9)))
     return {
         grains.AREA: area,
         grains.LENGTH: length,
@@ -269,7 +275,7 @@ def measured(polygon):
         grains.TOP: polygon.imag.min(),
         grains.RIGHT: polygon.real.max(),
         grains.BOTTOM: polygon.imag.max(),
-        grains.FULLNESS: area / (4 * math.pi * math.sqrt(max(variances.prod(), 1e-9))),
+        grains.FULLNESS: fullness if fullness < 1.001 else 0,
     }
 
 

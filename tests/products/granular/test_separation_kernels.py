@@ -46,12 +46,13 @@ class Stages:
         self.min_area = min_area
         self.blobs = blobs.connect(blobs.run_ends(flat, threshold))
         runs, first_run, _, areas = self.blobs
-        convex = np.array(convex, np.int64)
-        self.wanted, self.thicknesses = outlines.thicknesses(first_run, areas, min_area, convex)
+        self.wanted = np.flatnonzero(areas >= min_area)
         self.areas = areas[self.wanted]
-        self.traced = outlines.trace(flat, threshold, runs, first_run, areas, self.wanted)
+        self.traced = outlines.trace(flat, threshold, runs, first_run, areas, self.wanted, False)
+        is_convex = np.isin(self.wanted, convex)
+        self.thicknesses = outlines.thicknesses(*self.traced[1:], self.areas, is_convex)
         self.points = as_complex(self.traced.points[:, : self.traced.first_point[-1]])
-        self.notched = notches.find(*self.traced, self.thicknesses)
+        self.notched = notches.find(*self.traced, self.thicknesses, False)
         ends, shapes, first_notch = self.notched
         self.first_of_blob = first_notch[self.traced.first_loop]
         self.targets, self.costs = bridges.candidates(

@@ -14,14 +14,14 @@ _MOST_A_NOTCH = 8
 _NEIGHBOURS = 64
 _LONGEST = 4.2  # Times the blob's thickness.
 _BASE = 0.045
-_A_THICKNESS = 0.55
-_INWARDS, _OUTWARDS, _UNEVEN = 4.3, 0.03, 0.075  # For a radian of each kind of bend, squared.
+_A_THICKNESS = 0.45
+_INWARDS, _OUTWARDS, _UNEVEN = 2.4, 0.05, 0.075  # For a radian of each kind of bend, squared.
 _MOST_INWARDS = 0.7  # As a sine.
-_SLACK_PX = 0.53  # A short bridge has no sure direction.
-_UNEQUAL, _UNEQUAL_RATIO, _UNEQUAL_LENGTH = 0.17, 4.2, 0.25  # For a strong notch and a weak one.
-_WORTH = 0.86  # Of the two notches' strengths. A dearer bridge is never taken.
-_PLAIN_SEAM, _SEAM_STEP = 0.17, 0.24  # A dip of this share of the level; the weight of a step.
-_SEAM_DISCOUNT, _SEAM_BONUS = 0.5, 0.1
+_SLACK_PX = 0.74  # A short bridge has no sure direction.
+_UNEQUAL, _UNEQUAL_RATIO, _UNEQUAL_LENGTH = 0.19, 3.8, 0.25  # For a strong notch and a weak one.
+_WORTH = 0.92  # Of the two notches' strengths. A dearer bridge is never taken.
+_PLAIN_SEAM, _SEAM_STEP = 0.11, 0.19  # A dip of this share of the level; the weight of a step.
+_SEAM_DISCOUNT, _SEAM_BONUS = 0.4, 0.135
 _MOST_SEAM_SAMPLES = 12
 _STRENGTH = 4
 
@@ -167,3 +167,27 @@ def candidates(
                             _keep(targets[source], costs[source], target, cost)
                     target = next_in_cell[target]
     return targets, costs
+
+
+@kernel
+def strike_out_futile(targets: Array, costs: Array, onwards: Array, first_notch: Array) -> bool:
+    """Forbid the bridges taken that leave one grain on both sides; say whether there were any.
+
+    Such a bridge slits a grain up to a spot on it, or runs the wrong way round a junction.
+    """
+    following = np.arange(1, onwards.size + 1)
+    for loop in range(first_notch.size - 1):
+        if first_notch[loop + 1] > first_notch[loop]:
+            following[first_notch[loop + 1] - 1] = first_notch[loop]
+    grain_leaving = np.full(onwards.size, -1)
+    for start in range(onwards.size):
+        notch = start
+        while grain_leaving[notch] < 0:
+            grain_leaving[notch], notch = start, onwards[following[notch]]
+    struck = False
+    for notch, target in enumerate(onwards):
+        if target != notch and grain_leaving[target] == grain_leaving[notch]:
+            for slot in range(targets.shape[1]):
+                if targets[notch, slot] == target:
+                    costs[notch, slot], struck = math.inf, True
+    return struck

@@ -11,7 +11,7 @@ SIZED, CUT, CLUMP, BLURRED, OVERSIZE, DUST = range(6)
 COUNT = 6
 LEAST_BLUR_PX = 1.5
 _CLEAN_FULLNESS = 0.9
-_CLEAN_NOTCH = 1.0
+_CLEAN_NOTCH = 0.9
 _CLUMP_AREA = 1.5  # Times the typical clean grain's.
 _RAGGED_PRODUCT = 0.3  # With less of its area clean, a poor shape alone does not make a clump.
 _SLIGHT_NOTCHES, MANY_NOTCHES = 0.2, 4.0
@@ -25,10 +25,17 @@ _HARMLESS_BLUR = 0.07  # Of the diameter.
 
 @kernel
 def weighted_rank(values: Array, weights: Array, share: float) -> float:
-    """Return the value up to which `share` of the weight lies; 0 if there are no values."""
-    if not values.size:
+    """Return the value up to which `share` of the weight lies; 0 if there is no weight.
+
+    The values are not negative.
+    """
+    if not weights.any():
         return 0.0
-    low, high, wanted = values.min(), values.max(), share * weights.sum()
+    low, high, wanted = values.min(), 0.0, 0.0
+    for index in range(values.size):
+        high = max(high, values[index] * (weights[index] > 0))
+        wanted += share * weights[index]
+    high = max(high, low)
     for _ in range(14):  # Halving is exact enough, and quicker than sorting.
         middle, below = (low + high) / 2, 0.0
         for index in range(values.size):
@@ -50,7 +57,9 @@ def clumps(areas: Array, fullness: Array, notch: Array, notches: Array, whole: A
     typical = weighted_rank(areas, clean_areas, 0.5)
     # Among grains of one size, a slight notch is enough to give away one that is far larger.
     spread = typical / weighted_rank(areas, clean_areas, 0.16)
-    suspect |= (notches > _SLIGHT_NOTCHES) & (areas > typical * spread**_ODD_SIGMAS)
+    largest = weighted_rank(areas, clean_areas * (notches <= _SLIGHT_NOTCHES), 0.9)
+    odd = max(typical * spread**_ODD_SIGMAS, _CLUMP_AREA * largest)
+    suspect |= (notches > _SLIGHT_NOTCHES) & (areas > odd)
     found: Array = suspect & (areas > _CLUMP_AREA * typical)
     return found
 

@@ -25,8 +25,8 @@ _BULGE = 0.57  # Of a circle's.
 _FULLY_SEEN = 0.38
 _TIP_TURN, _TIP_DEPTH = 2.5, 0.85  # Radians across a bridge, and the share of the room behind it.
 _ROD = 4.5  # An arc with this many points for each pixel of its bridge is no part of a round grain.
-_FORK_NOTCH, _FORK_FULLNESS, _FORK_GAIN = 0.3, 0.97, 0.02
-_LEAST_WIDTH_PX, _LEAST_SEEN_POINTS = 2.5, 4
+_FORK_NOTCH, _FORK_FULLNESS, _FORK_GAIN = 0.4, 0.93, 0.065
+_LEAST_WIDTH_PX, _LEAST_SEEN_POINTS = 2.8, 4
 _LEAST_KEPT = 0.6  # Of a blob's area, by its parts.
 
 
@@ -112,7 +112,7 @@ def _measure(xs: Array, ys: Array, row: Array) -> None:
     var_y = sum_yy / (6 * twice_area) - mean_y**2
     covariance = sum_xy / (12 * twice_area) - mean_x * mean_y
     ellipse = 4 * math.pi * math.sqrt(max(var_x * var_y - covariance**2, 1e-9))
-    row[FULLNESS] = row[AREA] / ellipse
+    row[FULLNESS] = row[AREA] / ellipse if row[AREA] < 1.001 * ellipse else 0  # It crosses itself.
     angle = math.atan2(2 * covariance, var_x - var_y) / 2
     cos, sin = math.cos(angle), math.sin(angle)
     low, high = _extent(xs, ys, cos, sin)
@@ -147,7 +147,7 @@ def _walk(
         leave, stop, before = ends[notch, 1], ends[following, 0], filled
         if target == following:
             stop = (ends[following, 1] if ends[following, 1] > first else past) - 1
-        if stop < leave:
+        if stop < leave or (stop == leave and following == notch):
             filled = _copy(points, leave, past, outline, filled)
             leave = first
         filled = _copy(points, leave, stop + 1, outline, filled)

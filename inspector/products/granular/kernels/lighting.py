@@ -2,20 +2,22 @@
 
 import numpy as np
 
-from inspector.imaging.simd import block_above, count_ones
+from inspector.imaging.simd import block_above, count_ones, lowest_one, word_above
 from inspector_models.arrays import Array
 from inspector_models.jit import inner, kernel
 
 _TILES = 16  # At most, along each side; each is sampled at 8×8 points.
 _LEAST_HEADROOM = 16.0
 _CRISP_SHARE = 0.1  # Pixels on the slope of an edge, for each run.
+_STRAY = 45
+_HUMP, _HUMP_SHARE = 1.5, 0.2
 _PEAK = 10
 _LOW_RANK = 3
 _LOW_TILES = 0.2  # This share of the tiles is taken to show some ground.
 _GROUND_MARGIN = 0.4  # Of the way from the lowest samples to the brightest particles.
-_ENOUGH_PIXELS = 40_000
+_ENOUGH_PIXELS = 25_000
 _SHADED, _AS_GOOD = 1.2, 1.06
-_LOWEST_CUT, _HIGHEST_CUT = 0.15, 0.5  # Of the particles' level.
+_LOWEST_CUT, _HIGHEST_CUT = 0.12, 0.5  # Of the particles' level.
 
 
 @inner
@@ -141,21 +143,41 @@ def background(tiles: Array, flip: int) -> Array:
 
 
 @kernel
+def middles(tiles: Array) -> Array:
+    """Return each tile's median."""
+    samples, found = tiles.reshape(-1), np.empty(tiles.shape[:2], np.uint8)
+    for tile in range(found.size):
+        found.flat[tile] = _ranked(samples, tile, 32)
+    return found
+
+
+@kernel
 def lean(tiles: Array) -> float:
     """Return from -1 to 1 how far the samples stray to the dark or bright side of their tiles."""
-    samples = tiles.reshape(-1)
-    middles = np.empty(tiles.shape[:2], np.float32)
-    in_turn = middles.reshape(-1)
-    for tile in range(in_turn.size):
-        in_turn[tile] = _ranked(samples, tile, 32)
-    whole = np.median(middles)
+    samples, levels = tiles.reshape(-1), middles(tiles).reshape(-1)
+    whole = np.median(levels)
     signed = unsigned = 0.0
-    for tile in range(in_turn.size):
-        middle = (in_turn[tile] + whole) / 2  # A tile may lie wholly on one particle.
+    for tile in range(levels.size):
+        middle = (levels[tile] + whole) / 2  # A tile may lie wholly on one particle.
         for sample in samples[64 * tile : 64 * tile + 64]:
             cube = (sample - middle) ** 3
             signed, unsigned = signed + cube, unsigned + abs(cube)
     return float(signed / unsigned if unsigned else (127 - whole) / 1e6)
+
+
+@kernel
+def strays(grey_tiles: Array, flat_tiles: Array, threshold: int) -> float:
+    """Return how many samples are neither product nor ground nor shade, for each of product."""
+    greys, flats = grey_tiles.reshape(-1), flat_tiles.reshape(-1)
+    found = product = 0
+    for tile, middle in enumerate(middles(grey_tiles).flat):
+        is_product = block_above(flats, 64 * tile, threshold)
+        product += count_ones(is_product)
+        if count_ones(is_product) < 24:  # Else the median may be no ground.
+            brighter = block_above(greys, 64 * tile, min(middle + _STRAY, 255))
+            darker = ~block_above(greys, 64 * tile, max(min(middle - _STRAY, middle // 2), 0))
+            found += count_ones((brighter | darker * np.uint64(middle > _STRAY)) & ~is_product)
+    return found / max(product, 1)
 
 
 @inner
@@ -267,38 +289,53 @@ def noise_ceiling(flat: Array, residuals: Array, levels: Array) -> float:
 
 
 @kernel
-def edge_level(flat: Array, floor: int) -> int:
-    """Return the threshold, from `floor` up, that the fewest pixels lie near.
-
-    Only edges pass through it. So it lies under dim or speckled particles, and over shadows.
-    """
+def _sampled_histogram(flat: Array, floor: int) -> Array:
+    """Count the levels above `floor`, in as few rows as show their shape."""
     counts = np.zeros(256, np.int64)
+    pixels, width = flat.reshape(-1), flat.shape[1]
     stride = max(1, flat.shape[0] // 128)
     while True:
         for y in range(stride // 2, flat.shape[0], stride):
-            for pixel in flat[y]:
-                if pixel > floor:
-                    counts[pixel] += 1
+            for start in range(y * width, (y + 1) * width, 64):
+                above = word_above(pixels, start, floor)
+                while above:
+                    counts[pixels[np.uint64(start + lowest_one(above))]] += 1
+                    above &= above - np.uint64(1)
         if stride == 1 or counts.sum() > _ENOUGH_PIXELS:
-            break
+            return counts
         stride = (stride + 3) // 4
+
+
+@kernel
+def edge_levels(flat: Array, floor: int, shadows_count: bool) -> tuple[int, int]:
+    """Return the threshold, from `floor` up, that the fewest pixels lie near; and a lower, or 0.
+
+    Only edges pass through it. So it lies under dim or speckled particles, and over shadows. The
+    lower one lies under a hump of the histogram, which may be shadows or dimmer particles.
+    `shadows_count` where they look like product, as they do under dark particles.
+    """
+    counts = _sampled_histogram(flat, floor)
     bright = counts.copy()
     bright[: int(0.4 * quantile(counts, 0.75))] = 0  # Halos and shadows.
     level = quantile(bright, 0.75)
     reach = int(level / 16) + 1
     cuts = np.arange(max(floor, int(_LOWEST_CUT * level)), int(_HIGHEST_CUT * level) + 1)
     if cuts.size < 2:
-        return floor
+        return floor, 0
     near = np.array([counts[max(cut - reach, floor + 1) : cut + reach + 1].mean() for cut in cuts])
     # Of those that are about as good, the highest opens the most gaps between grains. But where
     # grains are shaded or dim, many pixels lie just over half height, and the lowest loses least.
     best, way = near.argmin(), 1
     as_good = near[best] + np.sqrt((near[best] + 1) / reach)
-    if counts[cuts[-1] : cuts[-1] + 2 * reach].mean() > _SHADED * as_good:
+    is_shaded = counts[cuts[-1] : cuts[-1] + 2 * reach].mean() > _SHADED * as_good
+    if is_shaded and not shadows_count:
         way, as_good = -1, _AS_GOOD * as_good
     while 0 <= best + way < cuts.size and near[best + way] <= as_good:
         best += way
-    return int(cuts[best])
+    hump = near[: best + 1].argmax()
+    lower = near[: hump + 1].argmin()
+    is_much = counts[cuts[lower] : cuts[best]].sum() > _HUMP_SHARE * counts[cuts[best] :].sum()
+    return int(cuts[best]), int(cuts[lower]) if is_much and near[hump] > _HUMP * near[lower] else 0
 
 
 @kernel

@@ -1,22 +1,11 @@
 """Give each row a column of its own at the least cost in all, by shortest augmenting paths."""
 
-import math
+import heapq
 
 import numpy as np
 
 from inspector_models.arrays import Array
-from inspector_models.jit import inner, kernel
-
-
-@inner
-def _take_nearest(reached: Array, settled: int, count: int, distances: Array) -> int:
-    """Move the nearest of the columns that are not settled to the front of them."""
-    nearest = settled
-    for index in range(settled + 1, count):
-        if distances[reached[index]] < distances[reached[nearest]]:
-            nearest = index
-    reached[settled], reached[nearest] = reached[nearest], reached[settled]
-    return int(reached[settled])
+from inspector_models.jit import kernel
 
 
 @kernel
@@ -26,29 +15,32 @@ def cheapest(columns: Array, costs: Array) -> Array:
     column_of, row_of = np.full(size, -1), np.full(size, -1)
     row_prices, column_prices = np.zeros(size), np.zeros(size)
     distances, came_from = np.full(size, np.inf), np.empty(size, np.int64)
-    reached, is_settled = np.empty(size, np.int64), np.zeros(size, np.bool_)
+    settled, settled_by = np.empty(size, np.int64), np.full(size, -1)
+    reached = [(0.0, 0)][:0]
     for start in range(size):
-        row, column, distance, settled, count = start, -1, 0.0, 0, 0
+        row, column, distance, count = start, -1, 0.0, 0
         while row >= 0:
             for slot in range(columns.shape[1]):
                 column = columns[row, slot]
                 further = distance + costs[row, slot] - row_prices[row] - column_prices[column]
-                if further < distances[column] and not is_settled[column]:
-                    if distances[column] == math.inf:
-                        reached[count] = column
-                        count += 1
+                if further < distances[column] and settled_by[column] != start:
                     distances[column], came_from[column] = further, row
-            column = _take_nearest(reached, settled, count, distances)
-            is_settled[column], settled = True, settled + 1
-            row, distance = row_of[column], distances[column]
+                    heapq.heappush(reached, (further, column))
+            distance, column = heapq.heappop(reached)
+            while settled_by[column] == start:
+                distance, column = heapq.heappop(reached)
+            settled[count], settled_by[column], row = column, start, row_of[column]
+            count += 1
         row_prices[start] += distance
-        for index in range(settled - 1):
-            column_prices[reached[index]] -= distance - distances[reached[index]]
-            row_prices[row_of[reached[index]]] += distance - distances[reached[index]]
+        for passed in settled[: count - 1]:
+            column_prices[passed] -= distance - distances[passed]
+            row_prices[row_of[passed]] += distance - distances[passed]
         while row != start:
             row = came_from[column]
             row_of[column] = row
             column_of[row], column = column, column_of[row]
-        for index in range(count):
-            distances[reached[index]], is_settled[reached[index]] = np.inf, False
+        for passed in settled[:count]:
+            distances[passed] = np.inf
+        while reached:
+            distances[reached.pop()[1]] = np.inf
     return column_of

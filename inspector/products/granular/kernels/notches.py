@@ -12,20 +12,20 @@ from inspector_models.arrays import Array
 from inspector_models.jit import inner, kernel
 
 _SMOOTHING = np.float32(0.1)
-_TOLERANCE_PX, _TOLERANCE = 0.2, 0.017  # By which a simplified outline may stray.
+_TOLERANCE_PX, _TOLERANCE = 0.17, 0.021  # By which a simplified outline may stray.
 _CRISP_TOLERANCE_PX = 0.6  # An outline without grey levels is a staircase.
-_BLUNT_PX, _BLUNT = 1.3, 0.1  # Inward corners this close are one notch, which blur has rounded.
-_MOST_TURN = 2.9  # Radians, of one notch.
-_FULL_TURN = 1.26  # A notch that turns further is no surer.
-_ARM_PX, _ARM = 1.3, 0.012  # Sides of this length halve its strength.
+_BLUNT_PX, _BLUNT = 1.15, 0.07  # Inward corners this close are one notch, which blur has rounded.
+_MOST_TURN = 2.95  # Radians, of one notch.
+_FULL_TURN = 1.45  # A notch that turns further is no surer.
+_ARM_PX, _ARM = 1.2, 0.015  # Sides of this length halve its strength.
 _LEAST_STRENGTH = 0.25
-_LEAST_POINTS = 7
-_OF_A_HOLE = 0.36  # A hole may be a spot on one grain.
-_WIDE_VIEW = 0.6  # From so far along the outline, a bite out of one grain no longer turns it.
-_WIDE_TURN, _OF_A_BITE = 0.88, 0.36
-_WEAK = 0.58
-_ROUGH_GAIN, _SMOOTH_GAIN = 0.83, 2.56
-_ROUGH = 0.23  # Weak notches a grain.
+_LEAST_POINTS, _LONGEST_SIDE = 7, 1024
+_OF_A_HOLE = 0.48  # A hole may be a spot on one grain.
+_WIDE_VIEW = 0.7  # From so far along the outline, a bite out of one grain no longer turns it.
+_WIDE_TURN, _OF_A_BITE = 0.8, 0.31
+_WEAK = 0.41
+_ROUGH_GAIN, _SMOOTH_GAIN = 0.71, 1.8
+_ROUGH = 0.27  # Weak notches a grain.
 _POINTS_A_THICKNESS = 8  # Round a disc.
 _X, _Y, _LENGTH, _TURN = range(4)
 STRENGTH = 4
@@ -74,12 +74,15 @@ def _simplify(xs: Array, ys: Array, tolerance: float, corners: Array, pending: A
         start, stop = corners[found - 1], pending[waiting - 1]
         dx, dy = xs[stop] - xs[start], ys[stop] - ys[start]
         worst, place = np.float32(0), start
-        for point in range(start + 1, stop):
+        for point in range(start + 1, stop if stop - start <= _LONGEST_SIDE else 0):
             x, y = xs[np.uint64(point)] - xs[start], ys[np.uint64(point)] - ys[start]
             stray = abs(x * dy - y * dx)
             if stray > worst:
                 worst, place = stray, point
-        if worst * worst > tolerance * tolerance * (dx * dx + dy * dy):
+        if stop - start > _LONGEST_SIDE:  # Else a long, regular outline takes quadratic time.
+            pending[waiting] = (start + stop) // 2
+            waiting += 1
+        elif worst * worst > tolerance * tolerance * (dx * dx + dy * dy):
             pending[waiting] = place
             waiting += 1
         else:

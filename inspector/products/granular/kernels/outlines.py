@@ -112,14 +112,10 @@ def trace(
 
 
 @kernel
-def thicknesses(
-    first_run: Array, areas: Array, min_area: int, convex: Array
-) -> tuple[Array, Array]:
-    """Return the blobs of `min_area` or more, and twice each one's area over its perimeter.
+def thicknesses(first_point: Array, first_loop: Array, areas: Array, convex: Array) -> Array:
+    """Return twice each traced blob's area over its perimeter, or 0 where it is `convex`.
 
-    That is the radius of a disc, or the width of a rod, alone or in a clump. It is 0 for `convex`.
+    That is the radius of a disc, or the width of a rod, alone or in a clump.
     """
-    every = 2 / np.pi * areas / (first_run[1:] - first_run[:-1])
-    every[convex] = 0
-    wanted = np.flatnonzero(areas >= min_area)
-    return wanted, every[wanted]
+    found: Array = 8 / np.pi * areas / np.diff(first_point[first_loop]) * ~convex
+    return found
