@@ -130,10 +130,13 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
             work = measurement.pixels_to_share
         except sets.FAILURES as error:
             sets.fail_frame("The product's find", error)
-        for features in side_by_side(
-            lambda each: each.features_of(measurement), self._own_sets, work
-        ):
-            measurement.features.update(features)
+        if work:
+            own = side_by_side(lambda each: each.features_of(measurement), self._own_sets, work)
+            for features in own:
+                measurement.features.update(features)
+        else:
+            for each in self._own_sets:
+                measurement.features.update(each.features_of(measurement))
         for each in self.users_sets:  # Last, since they may read the features so far.
             measurement.features.update(each.features_of(measurement))
         return measurement

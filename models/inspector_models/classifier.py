@@ -8,7 +8,7 @@ import numpy as np
 
 from inspector_models.arrays import Array
 from inspector_models.drift import LOAD, Drift
-from inspector_models.encoders import Encoder
+from inspector_models.encoders import Encoder, Encoders
 from inspector_models.runtime import Networks
 from inspector_models.sensors import Features, Sensor
 from inspector_models.tables import Table, Tables
@@ -52,6 +52,10 @@ class Classifier:
         return Tables([channel.table for channel in self.channels])
 
     @cached_property
+    def _encoders(self) -> Encoders:
+        return Encoders([(each.encoder, each.sensor.features) for each in self.channels])
+
+    @cached_property
     def drift(self) -> Drift | None:
         """Of all sensors, end to end; None unless each has one."""
         drifts = [channel.drift for channel in self.channels if channel.drift]
@@ -61,9 +65,7 @@ class Classifier:
 
     def encode(self, features: Features) -> Array:
         """Return every sensor's vector, end to end, as it would be at the load of training."""
-        vector = np.concatenate(
-            [c.encoder.encode(features, c.sensor.features) for c in self.channels]
-        )
+        vector = self._encoders.encode(features)
         return vector - self.drift.at(features[LOAD][0]) if self.drift else vector
 
     def votes(self, vector: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector_models.arrays import Array
+from inspector_models.jit import tiny_kernel
 from inspector_models.sensors import Features
 from inspector_models.shapes import require
 
@@ -23,8 +24,15 @@ class Pile(NamedTuple):
     together: Features
 
 
+@tiny_kernel
 def powers(load: float, reference: float) -> Array:
     return np.array([load - reference, (load - reference) ** 2])
+
+
+@tiny_kernel
+def _drift(slopes: Array, load: float, reference: float) -> Array:
+    first, second = powers(load, reference)
+    return np.asarray(first * slopes[0] + second * slopes[1])
 
 
 @dataclass(frozen=True)
@@ -38,4 +46,4 @@ class Drift:
         require(slopes=(self.slopes, [2, None]))
 
     def at(self, load: float) -> Array:
-        return np.asarray(powers(load, self.reference) @ self.slopes)
+        return _drift(self.slopes, load, self.reference)

@@ -1,10 +1,11 @@
 """Turn a sensor's features into a vector of fixed length."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from inspector_models.arrays import Array
+from inspector_models.arrays import Array, packed
 from inspector_models.jit import inner, tiny_kernel
 from inspector_models.sensors import Features
 from inspector_models.shapes import require
@@ -184,3 +185,44 @@ def joined(features: Features, names: tuple[str, ...]) -> Array:
 
 
 Encoder = Intervals | SoftIntervals | Mixture | Values
+
+
+@tiny_kernel
+def _share_out_each(
+    values: Array, counts: Array, knots: Array, first_knot: Array, places: Array, vector: Array
+) -> None:
+    start = 0
+    for index, count in enumerate(counts):
+        own = knots[first_knot[index] : first_knot[index + 1]]
+        shares = _share_out(values[start : start + count], own)
+        vector[places[index] : places[index] + own.size] = shares
+        start += count
+
+
+class Encoders:
+    """Several sensors' encoders. The soft intervals, which are most, are filled in one call."""
+
+    def __init__(self, pairs: Sequence[tuple[Encoder, tuple[str, ...]]]) -> None:
+        places = np.cumsum([0, *(encoder.size for encoder, _ in pairs)]).tolist()
+        self._size = places[-1]
+        self._others: list[tuple[slice, Encoder, tuple[str, ...]]] = []
+        self._names, knots, soft_places = [], [], []
+        for place, (encoder, names) in zip(places, pairs, strict=False):
+            if isinstance(encoder, SoftIntervals):
+                self._names.append(names[0])
+                knots.append(encoder.knots)
+                soft_places.append(place)
+            else:
+                self._others.append((slice(place, place + encoder.size), encoder, names))
+        self._soft = (*packed(knots), np.array(soft_places)) if knots else ()
+
+    def encode(self, features: Features) -> Array:
+        """Return every sensor's vector, end to end."""
+        vector = np.empty(self._size)
+        if self._soft:
+            values = [features[name] for name in self._names]
+            counts = np.array([each.size for each in values])
+            _share_out_each(np.concatenate(values, dtype=float), counts, *self._soft, vector)
+        for place, encoder, names in self._others:
+            vector[place] = encoder.encode(features, names)
+        return vector

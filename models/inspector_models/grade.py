@@ -97,11 +97,12 @@ class Grade:
         ]
         return np.array([each @ each.T for each in whitened])
 
-    def _slacks(self, load: float) -> Array:
+    @cached_property
+    def _no_slacks(self) -> Array:
+        return np.zeros(len(self.regions))
+
+    def _slacks(self, steps: Array) -> Array:
         """Return by how much each sensor's vector may be off, having been moved to another load."""
-        if not (drift := self.classifier.drift):
-            return np.zeros(len(self.regions))
-        steps = powers(load, drift.reference)
         return np.asarray(DOUBT * np.sqrt(np.abs(self._drift_lengths @ steps @ steps)))
 
     def weigh(self, features: Features, parent: Array | None, frames: float = 1.0) -> Evidence:
@@ -122,8 +123,11 @@ class Grade:
 
     def strange_sensors(self, evidence: Evidence) -> list[str]:
         """Name the sensors that find the evidence unlike the training set, the strangest first."""
-        slacks = self._slacks(evidence.load)
-        ratios = self._regions.strangeness(evidence.vector, evidence.frames, slacks).tolist()
+        vector, frames = evidence.vector, evidence.frames
+        ratios = self._regions.strangeness(vector, frames, self._no_slacks).tolist()
+        if max(ratios) > 1 and self.classifier.drift:
+            slacks = self._slacks(powers(evidence.load, self.classifier.drift.reference))
+            ratios = self._regions.strangeness(vector, frames, slacks).tolist()
         strange = sorted((-ratio, index) for index, ratio in enumerate(ratios) if ratio > 1)
         return [self.classifier.channels[index].sensor.name for _, index in strange]
 

@@ -2,9 +2,13 @@
 
 numba's cache watches only the file that defines a kernel, so a kernel calls no kernel and reads
 no constant from another file, but for the machine instructions in `simd.py` and `blocks.py`.
+One that must is compiled by `joining`.
 """
 
+import hashlib
+import inspect
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -23,6 +27,17 @@ def _compile(function: Function, **options: object) -> Function:
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code where that is possible."""
     return _compile(function, nogil=True)
+
+
+def joining(*modules: ModuleType) -> Callable[[Function], Function]:
+    """As `kernel`, for one that calls the kernels of these modules, and is cached under their text."""
+    text = "".join(map(inspect.getsource, modules))
+
+    def compile_joined(function: Function) -> Function:
+        function.__qualname__ += "_" + hashlib.sha256(text.encode()).hexdigest()[:8]
+        return kernel(function)
+
+    return compile_joined
 
 
 def tiny_kernel(function: Function) -> Function:

@@ -29,6 +29,8 @@ def used_levels(images: Sequence[Array], white_level: int) -> tuple[int, int] | 
 
 def as_8_bits(image: Array, settings: GranularSettings, white_level: int | None) -> Array:
     pixels.check(image)
+    if image.dtype.char == "B":
+        return image
     if image.dtype.char != "H":
         return pixels.to_8_bits(image, None)
     levels = settings.used_levels

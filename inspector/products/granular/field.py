@@ -32,11 +32,11 @@ class Field:
     inside: Array | None = None
     """Where the field is no rectangle: 255 on it and 0 off it, over the whole frame."""
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[int, int, int, int]:
         return self.left, self.top, self.right, self.bottom
 
-    @property
+    @cached_property
     def window(self) -> tuple[slice, slice]:
         return np.s_[self.top : self.bottom, self.left : self.right]
 
@@ -47,9 +47,17 @@ class Field:
         return cv2.countNonZero(self.inside)
 
     @cached_property
+    def inside_box(self) -> Array:
+        """`inside` within the bounds; empty for a rectangle."""
+        if self.inside is None:
+            return np.empty((0, 0), np.uint8)
+        return self.inside[self.window].copy()
+
+    @cached_property
     def rim(self) -> Array:
-        """255 on the pixels that lie off the mask or next to it."""
-        assert self.inside is not None
+        """255 on the pixels that lie off the mask or next to it; empty for a rectangle."""
+        if self.inside is None:
+            return np.empty((0, 0), np.uint8)
         return cv2.bitwise_not(cv2.erode(self.inside, np.ones((3, 3), np.uint8)))
 
     @cached_property

@@ -4,10 +4,9 @@ import cv2
 import numpy as np
 
 from inspector.errors import ImageError
-from inspector.imaging import pixels
 from inspector.products.granular import field, segment
 from inspector.products.granular.field import Field
-from inspector.products.granular.kernels import blobs, mixing, packed_masks, particles
+from inspector.products.granular.kernels import census, mixing, packed_masks
 from inspector.products.granular.measurement import GranularMeasurement
 from inspector.products.granular.segment import View
 from inspector.products.granular.settings import GranularSettings, Polarity
@@ -44,7 +43,7 @@ def _without_alpha(image: Array, area: Field, polarity: Polarity | None) -> tupl
 
 
 def view_of(image: Array, area: Field, settings: GranularSettings) -> View:
-    grey = pixels.to_grey(image, None)
+    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     view = View(grey, grey, area, settings.channels)
     if settings.channels:
         if image.ndim == 2:
@@ -68,21 +67,17 @@ def measured(
     if dirt.size:
         found = segment.without_specks(found, dirt)
 
-    runs, first_run, boxes, areas = found.blobs
-    chosen = blobs.whole_particles(boxes, areas, *view.field.bounds, min_area)
-    if view.field.inside is not None:
-        on_rim = blobs.mean_greys(blobs.gather(view.field.rim, runs, areas)[0], areas)
-        chosen = chosen[on_rim[chosen] == 0]
+    area = view.field
+    most_words = 1_000_000 + view.grey.size // 4
+    chosen, table, *packed = census.take(
+        found.blobs[:], found.greys, area.bounds, area.rim, view.grey.shape[1], min_area, most_words
+    )
     if chosen.size > MAX_PARTICLES:
         text = f"{chosen.size:,} particles are past the limit of {MAX_PARTICLES:,}"
         raise ImageError("too_intricate", text)
-    first_word = packed_masks.lay_out(boxes)
-    if first_word[-1] > 1_000_000 + view.grey.size // 4:
+    masks = packed_masks.PackedMasks(*packed)
+    if not masks.mask.size:
         raise ImageError("too_intricate", "the frame is stripes or noise, not particles")
-    masks = packed_masks.paint(runs, first_run, boxes, first_word, view.grey.shape[1])
-    table = particles.describe(
-        chosen, runs, first_run, boxes, areas, found.greys, masks.mask, masks.owned, first_word
-    )
     return GranularMeasurement(
         {}, view, polarity, found, chosen, masks, table, dirt, min_area, settings
     )

@@ -25,7 +25,6 @@ from inspector.products.granular.settings import GranularSettings, Polarity
 from inspector.products.granular.verdict import Verdict
 from inspector_models.arrays import Array
 
-_CONVEX_ENOUGH = 0.975
 _HIDDEN_A_COVER = 0.9  # The share of falling grains that others hide, over the cover.
 
 
@@ -83,16 +82,15 @@ class GranularMeasurement(Measurement):
 
     @cached_property
     def separation(self) -> Separation:
-        convex = np.zeros(self.segmentation.blobs.areas.size, bool)
-        convex[self.chosen] = self.table[particles.SOLIDITY] >= _CONVEX_ENOUGH
-        return separate(self.segmentation, self.view.field, self.min_area, convex)
+        solidities = self.table[particles.SOLIDITY]
+        return separate(self.segmentation, self.view.field, self.min_area, self.chosen, solidities)
 
     @cached_property
     def grains(self) -> Array:
         """Rows of `grain_features.NAMES`, with a column for each grain clear of the border."""
         found, parts = self.segmentation, self.separation
         greys = blobs.mean_greys(found.greys, found.blobs.areas)
-        alone = self.table[particles.WHOLE_GRAIN_ROWS]
+        alone = self.table.take(particles.WHOLE_GRAIN_ROWS, axis=0)
         return grain_features.describe(
             parts.table, parts.blobs, parts.whole, self.chosen, alone, greys
         )
@@ -141,7 +139,7 @@ class GranularMeasurement(Measurement):
         background = found.background
         if background is None or self.view.mix or self.view.is_folded:
             background = segment.background_level(self.view, self.polarity)
-        lengths, widths = table[1:3] @ table[0] / max(table[0].sum(), 1)  # Means by area.
+        lengths, widths = grain_features.mean_extents(table)
         return {
             "background": background,
             "noise": found.noise,

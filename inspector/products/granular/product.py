@@ -54,7 +54,7 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
         self, image: Array, context: GranularContext | None, white_level: int | None
     ) -> GranularMeasurement:
         dirt = np.array(context.dirt, np.int32) if context and context.dirt else finding.NO_DIRT
-        return search.find(self.as_8_bits(image, white_level), self.settings, dirt)
+        return search.find(depth.as_8_bits(image, self.settings, white_level), self.settings, dirt)
 
     def as_8_bits(self, image: Array, white_level: int | None) -> Array:
         return depth.as_8_bits(image, self.settings, white_level)

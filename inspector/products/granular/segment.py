@@ -113,22 +113,23 @@ def crowded(cause: str) -> Reason:
 
 def cut(flat: Array, threshold: int, noise: float = 0.0) -> Segmentation:
     """Take the pixels above the threshold for product."""
-    ends = blobs.run_ends(flat, threshold)
-    if ends.size > 2 * MAX_RUNS:
+    runs, first_run, boxes, areas, greys, histogram, fits = blobs.above(flat, threshold, MAX_RUNS)
+    if not fits:
         raise ImageError("too_intricate", f"the frame has over {MAX_RUNS:,} runs of product")
-    found = blobs.connect(ends)
-    greys, histogram = blobs.gather(flat, found.runs, found.areas)
-    clipped = int(histogram[255]) / max(greys.size, 1)
-    return Segmentation(flat, threshold, found, greys, histogram, found.boxes, clipped, noise)
+    found = blobs.Blobs(runs, first_run, boxes, areas)
+    clipped = histogram.item(255) / (greys.size or 1)
+    return Segmentation(flat, threshold, found, greys, histogram, boxes, clipped, noise)
 
 
 def with_outside_at(view: View, level: int | None) -> Array:
     """Return the field's box, with what is masked at this level, or at the median of the rest."""
     field = view.field
+    if field.area == view.levels.size:
+        return view.levels
     levels = np.ascontiguousarray(view.levels[field.window])
     if field.inside is None:
         return levels
-    inside = field.inside[field.window]
+    inside = field.inside_box
     if level is None:
         level = int(
             lighting.quantile(cv2.calcHist([levels], [0], inside, [256], [0, 256]).ravel(), 0.5)
@@ -147,26 +148,26 @@ def _in_frame(part: Array, view: View) -> Array:
 
 def at_grey_level(view: View, polarity: Polarity, level: int) -> Segmentation:
     """Take whatever is strictly brighter, or darker, than a fixed level for product."""
-    part = view.levels[view.field.window]
+    flat = view.levels
     if polarity == "dark":
-        part, level = ~part, 255 - level
-    return cut(_in_frame(part, view), level)
+        flat, level = ~flat, 255 - level
+    if view.field.area < flat.size:
+        flat = _in_frame(flat[view.field.window], view)
+    return cut(flat, level)
 
 
 def over_background(view: View, polarity: Polarity, contrast: int | None) -> Segmentation:
     """Take whatever stands out of the local background and its noise; find `contrast` if None."""
     flip = _flip(polarity)
     part = with_outside_at(view, 255 - flip)  # The background is never taken from white.
-    levels = lighting.background(lighting.sample_tiles(part), flip)
-    flat, residuals = lighting.flatten(part, flip, levels)
-    flat = _in_frame(flat, view)
-    noise = lighting.noise_ceiling(flat, residuals, levels)
+    flat, noise, level = lighting.flattened(part, flip, view.field.inside_box)
     floor = min(max(math.ceil(noise), _LEAST_CONTRAST), 255)
     threshold, lower = (
         lighting.edge_levels(flat, floor, polarity == "dark") if contrast is None else (contrast, 0)
     )
+    if flat.size < view.grey.size:
+        flat = _in_frame(flat, view)
     found = cut(flat, max(floor, threshold), noise)
-    level = float(levels.sum()) / levels.size
     found.background = abs(flip - level)
     found.headroom = 1 - level / 255
     found.lower_threshold = lower
@@ -217,7 +218,7 @@ def background_level(view: View, polarity: Polarity) -> float:
 
 def speck_free_area(found: Segmentation, min_area: int) -> int:
     """Raise the size floor until lone pixels, at their rate in this frame, cannot add up to it."""
-    lone = np.count_nonzero(found.blobs.areas == 1)
+    lone = found.blobs.areas.tolist().count(1)
     growth = min(8 * lone / found.flat.size, 0.7)  # The chance that a speck has one more pixel.
     if lone * growth ** (min_area - 1) < 0.01:
         return min_area

@@ -1,8 +1,4 @@
-"""Tell apart the grains of a frame, however many touch or overlap.
-
-An outline is cut at its notches into arcs. Each arc is then given the arc with which its grain
-goes on, over a hidden stretch or through the notch, so that the whole costs least.
-"""
+"""The grains of a frame, once those that touch or overlap have been told apart."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,20 +7,9 @@ import cv2
 import numpy as np
 
 from inspector.products.granular.field import Field
-from inspector.products.granular.kernels import (
-    bridges,
-    fates,
-    grains,
-    lighting,
-    matching,
-    notches,
-    outlines,
-    painting,
-)
+from inspector.products.granular.kernels import fates, grains, painting, splitter
 from inspector.products.granular.segment import Segmentation
 from inspector_models.arrays import Array
-
-_RETRIES = 3
 
 
 @dataclass
@@ -76,29 +61,24 @@ class Separation:
         return painting.paint(runs, first_run, owners, np.r_[0, numbers], places)
 
 
-def separate(found: Segmentation, field: Field, min_area: int, convex: Array) -> Separation:
-    """`convex` says of each blob whether it is known to have no notch."""
-    flat, threshold = found.flat, found.threshold
+def separate(
+    found: Segmentation, field: Field, min_area: int, chosen: Array, solidities: Array
+) -> Separation:
+    """The `solidities` of the `chosen` blobs spare the convex ones a search for notches."""
     runs, first_run, _, areas = found.blobs
-    crisp = lighting.is_crisp(found.histogram, threshold, len(runs))
-    wanted = np.flatnonzero(areas >= min_area)
-    traced = outlines.trace(flat, threshold, runs, first_run, areas, wanted, crisp)
-    thicknesses = outlines.thicknesses(*traced[1:], areas[wanted], convex[wanted])
-    ends, shapes, first_notch = notches.find(*traced, thicknesses, crisp)
-    first_of_blob = first_notch[traced.first_loop]
-    targets, costs = bridges.candidates(
-        flat, threshold, traced.points, ends, shapes, first_of_blob, thicknesses
+    blobs = (runs, first_run, areas)
+    parts = Separation(
+        *splitter.split(
+            found.flat,
+            found.threshold,
+            found.histogram,
+            blobs,
+            min_area,
+            chosen,
+            solidities,
+            field.bounds,
+        )
     )
-    onwards = matching.cheapest(targets, costs)
-    for _ in range(_RETRIES):
-        if not bridges.strike_out_futile(targets, costs, onwards, first_notch):
-            break
-        onwards = matching.cheapest(targets, costs)
-    table, parents, outline, first_point = grains.assemble(
-        flat, threshold, *traced, ends, shapes, first_notch, onwards, areas[wanted]
-    )
-    whole = grains.clear_of(table, *field.bounds)
     if field.inside is not None:
-        whole &= grains.clear_of_rim(outline, first_point, field.rim)
-    holes = traced.first_point.size - 1 - wanted.size
-    return Separation(table, wanted[parents], outline, first_point, whole, holes)
+        parts.whole &= grains.clear_of_rim(parts.outline, parts.first_point, field.rim)
+    return parts

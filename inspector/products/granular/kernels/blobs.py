@@ -193,3 +193,15 @@ def mean_greys(greys: Array, areas: Array) -> Array:
             total += own[pixel]
         means[blob], start = total / own.size, start + own.size
     return means
+
+
+@kernel
+def above(
+    grey: Array, threshold: int, most_runs: int
+) -> tuple[Array, Array, Array, Array, Array, Array, bool]:
+    """Return the blobs, what `gather` makes of them, and whether they were within `most_runs`."""
+    ends = run_ends(grey, threshold)
+    fits = ends.size <= 2 * most_runs
+    runs, first_run, boxes, areas = _connect(ends if fits else run_ends(grey, 255))
+    greys, histogram = gather(grey, runs, areas)
+    return runs, first_run, boxes, areas, greys, histogram, fits

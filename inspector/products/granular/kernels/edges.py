@@ -145,7 +145,7 @@ def probe(flat: Array, outline: Array, first_point: Array, widths: Array) -> Arr
         begin, end = first_point[grain], first_point[grain + 1]
         xs, ys, seen = outline[0, begin:end], outline[1, begin:end], outline[2, begin:end]
         reach = min(max(int(widths[grain] / 2), 1), _MOST_REACH)
-        stride = max(xs.size // _PROBES, 1) | 1  # Odd, since points alternate along a diagonal.
+        stride = max(xs.size // _PROBES, 2) | 1  # Odd, since points alternate along a diagonal.
         span = min(2, xs.size // 4)
         shift, sharpness, probed = 0.0, 0.0, 0
         for point in range(0, xs.size, stride):

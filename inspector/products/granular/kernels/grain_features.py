@@ -54,3 +54,10 @@ def mean_diameters(areas: Array) -> Array:
             sums[order] += power
             power *= diameter
     return np.log(sums[1:] / sums[:-1]) if areas.size else np.zeros(4)
+
+
+@kernel
+def mean_extents(rows: Array) -> tuple[float, float]:
+    """Return the grains' length and width, as means by area."""
+    total = max(rows[0].sum(), 1)
+    return np.sum(rows[1] * rows[0]) / total, np.sum(rows[2] * rows[0]) / total

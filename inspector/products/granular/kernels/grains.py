@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from inspector_models.arrays import Array
-from inspector_models.jit import inner, kernel
+from inspector_models.jit import inner, kernel, summing
 
 AREA, LENGTH, WIDTH, LEFT, TOP, RIGHT, BOTTOM = range(7)
 FULLNESS = 7
@@ -18,6 +18,7 @@ NOTCH, NOTCHES = 10, 11
 """Of the notches that are left: the greatest strength, and the sum of the squares."""
 _NOTCH_AT = 12
 _COLUMNS = 13
+_FINE = 1 << 14  # Steps a pixel.
 _STRENGTH = 4
 _BRIDGE = ((0.15, 0.55), (0.5, 1.0), (0.85, 0.55))  # Shares of its length, and of its bulge.
 _LAG = 0.5  # Radians by which the sides of a simplified outline overstate a bridge's turn.
@@ -81,29 +82,42 @@ def _copy(points: Array, start: int, stop: int, outline: Array, count: int) -> i
     return count + stop - start
 
 
-@inner
-def _extent(xs: Array, ys: Array, cos: float, sin: float) -> tuple[float, float]:
-    low, high = np.float32(np.inf), np.float32(-np.inf)
+@summing
+def _extents(xs: Array, ys: Array, cos: float, sin: float) -> tuple[float, float, float, float]:
+    """Return the lowest and the highest place along a direction, and then across it."""
+    # As whole numbers, since a loop over the least of floats does not vectorise.
+    along_x, along_y = np.float32(_FINE * cos), np.float32(_FINE * sin)
+    low = left = np.int32(2**31 - 1)
+    high = right = np.int32(-(2**31))
     for index in range(xs.size):
-        along = xs[index] * np.float32(cos) + ys[index] * np.float32(sin)
+        along = np.int32(xs[index] * along_x + ys[index] * along_y)
+        across = np.int32(ys[index] * along_x - xs[index] * along_y)
         low, high = min(low, along), max(high, along)
-    return float(low), float(high)
+        left, right = min(left, across), max(right, across)
+    return float(low / _FINE), float(high / _FINE), float(left / _FINE), float(right / _FINE)
 
 
-@inner
-def _measure(xs: Array, ys: Array, row: Array) -> None:
-    """Note a polygon's area, its extents along its own axes, and its box."""
+@summing
+def _moments(xs: Array, ys: Array) -> tuple[float, float, float, float, float, float]:
+    """Return twice a polygon's area, and the sums that give its moments about its first point."""
     twice_area = sum_x = sum_y = sum_xx = sum_xy = sum_yy = 0.0
-    x0, y0 = np.float64(xs[-1] - xs[0]), np.float64(ys[-1] - ys[0])
-    for index in range(xs.size):
-        x1, y1 = np.float64(xs[index] - xs[0]), np.float64(ys[index] - ys[0])
+    next_xs, next_ys, origin_x, origin_y = xs[1:], ys[1:], xs[0], ys[0]
+    for index in range(next_xs.size):
+        x0, y0 = np.float64(xs[index] - origin_x), np.float64(ys[index] - origin_y)
+        x1, y1 = np.float64(next_xs[index] - origin_x), np.float64(next_ys[index] - origin_y)
         cross = x0 * y1 - x1 * y0
         twice_area += cross
         sum_x, sum_y = sum_x + (x0 + x1) * cross, sum_y + (y0 + y1) * cross
         sum_xx += (x0 * x0 + x0 * x1 + x1 * x1) * cross
         sum_yy += (y0 * y0 + y0 * y1 + y1 * y1) * cross
         sum_xy += (x0 * y1 + 2 * x0 * y0 + 2 * x1 * y1 + x1 * y0) * cross
-        x0, y0 = x1, y1
+    return twice_area, sum_x, sum_y, sum_xx, sum_xy, sum_yy
+
+
+@inner
+def _measure(xs: Array, ys: Array, row: Array) -> None:
+    """Note a polygon's area, its extents along its own axes, and its box."""
+    twice_area, sum_x, sum_y, sum_xx, sum_xy, sum_yy = _moments(xs, ys)
     row[AREA] = twice_area / 2
     if twice_area <= 0:
         return
@@ -113,14 +127,13 @@ def _measure(xs: Array, ys: Array, row: Array) -> None:
     covariance = sum_xy / (12 * twice_area) - mean_x * mean_y
     ellipse = 4 * math.pi * math.sqrt(max(var_x * var_y - covariance**2, 1e-9))
     row[FULLNESS] = row[AREA] / ellipse if row[AREA] < 1.001 * ellipse else 0  # It crosses itself.
-    angle = math.atan2(2 * covariance, var_x - var_y) / 2
-    cos, sin = math.cos(angle), math.sin(angle)
-    low, high = _extent(xs, ys, cos, sin)
-    row[LENGTH] = high - low
-    low, high = _extent(xs, ys, -sin, cos)
-    row[WIDTH] = high - low
-    row[LEFT], row[RIGHT] = _extent(xs, ys, 1.0, 0.0)
-    row[TOP], row[BOTTOM] = _extent(xs, ys, 0.0, 1.0)
+    spread = math.sqrt((var_x - var_y) ** 2 + 4 * covariance**2)
+    cos_twice = (var_x - var_y) / spread if spread > 1e-12 else 1.0
+    cos = math.sqrt(max(1 + cos_twice, 0.0) / 2)
+    sin = math.copysign(math.sqrt(max(1 - cos_twice, 0.0) / 2), covariance)
+    low, high, left, right = _extents(xs, ys, cos, sin)
+    row[LENGTH], row[WIDTH] = high - low, right - left
+    row[LEFT], row[RIGHT], row[TOP], row[BOTTOM] = _extents(xs, ys, 1.0, 0.0)
 
 
 @inner
@@ -298,7 +311,7 @@ def assemble(
             row[SEEN], row[NOTCHES], row[HIDDEN] = 1, np.sum(strengths**2), 0
             grains = _add(polygon[:, :size], 0, size, row, first_grain, found)
         parents[first_grain:grains] = blob
-    return table[:grains].T.copy(), parents[:grains], outline, starts[: grains + 1]
+    return np.ascontiguousarray(table[:grains].T), parents[:grains], outline, starts[: grains + 1]
 
 
 @kernel
@@ -333,7 +346,7 @@ def least_ferets(outline: Array, first_point: Array) -> Array:
             middle = best
             for turn in range(-turns, turns + 1):
                 angle = middle + turn * step
-                low, high = _extent(xs, ys, math.cos(angle), math.sin(angle))
+                low, high, _, _ = _extents(xs, ys, math.cos(angle), math.sin(angle))
                 if high - low < slots[grain]:
                     slots[grain], best = high - low, angle
             step /= 4

@@ -8,7 +8,6 @@ from inspector_models.jit import inner, kernel
 
 _TILES = 16  # At most, along each side; each is sampled at 8×8 points.
 _LEAST_HEADROOM = 16.0
-_CRISP_SHARE = 0.1  # Pixels on the slope of an edge, for each run.
 _STRAY = 45
 _HUMP, _HUMP_SHARE = 1.5, 0.2
 _PEAK = 10
@@ -38,8 +37,10 @@ def sample_tiles(grey: Array) -> Array:
         into = samples[row].reshape(-1)
         for line in range(8):
             pixels = grey[_sample_place(8 * row + line, 8 * rows, height)]
-            for index in range(xs.size):
-                into[np.uint64(index // 8 * 64 + 8 * line + index % 8)] = pixels[xs[index]]
+            for column in range(columns):
+                first = np.uint64(64 * column + 8 * line)
+                for index in range(8):
+                    into[first + np.uint64(index)] = pixels[xs[np.uint64(8 * column + index)]]
     return samples
 
 
@@ -201,17 +202,32 @@ def _subtract(into: Array, pixels: Array, flip: np.uint8, floors: Array, gains: 
 
 
 @kernel
+def _widened(levels: Array, width: int) -> Array:
+    """Interpolate each row of tiles to the width of the frame."""
+    rows, columns = levels.shape
+    wide = np.empty((rows, width), np.float32)
+    firsts, weights = np.empty(width, np.int64), np.empty(width, np.float32)
+    for x in range(width):
+        firsts[x], _, weights[x] = _between(x, width, columns)
+    starts = np.searchsorted(firsts, np.arange(columns + 1))
+    for first in range(columns):
+        own = weights[starts[first] : starts[first + 1]]
+        for row in range(rows):
+            left, right = levels[row, first], levels[row, min(first + 1, columns - 1)]
+            into = wide[row, starts[first] : starts[first + 1]]
+            for x in range(own.size):
+                into[x] = _blend(left, right, own[x])
+    return wide
+
+
+@kernel
 def flatten(grey: Array, flip: int, levels: Array) -> tuple[Array, Array]:
     """Map the background of `grey ^ flip` to 0 and 255 to 255, so clipped pixels stay clipped.
 
     Also returns a histogram of the same values before they are cut at 0, for -255 to 255, sampled.
     """
     height, width = grey.shape
-    wide = np.empty((levels.shape[0], width), np.float32)
-    for x in range(width):
-        first, second, weight = _between(x, width, levels.shape[1])
-        for row in range(levels.shape[0]):
-            wide[row, x] = _blend(levels[row, first], levels[row, second], weight)
+    wide = _widened(levels, width)
     flat, residuals = np.empty((height, width), np.uint8), np.zeros(511, np.int64)
     floors, gains = np.empty(width, np.uint8), np.empty(width, np.uint16)
     band = max(1, height // 64)
@@ -339,7 +355,13 @@ def edge_levels(flat: Array, floor: int, shadows_count: bool) -> tuple[int, int]
 
 
 @kernel
-def is_crisp(histogram: Array, threshold: int, runs: int) -> bool:
-    """Say whether edges go from ground to particle in one step, as those of a mask do."""
-    half_way = int((threshold + quantile(histogram, 0.25)) / 2)
-    return bool(histogram[threshold + 1 : half_way + 1].sum() < _CRISP_SHARE * runs)
+def flattened(grey: Array, flip: int, inside: Array) -> tuple[Array, float, float]:
+    """Return a frame without its background, the ceiling of its noise, and the background's mean.
+
+    The frame is 0 wherever `inside` is, unless that is empty.
+    """
+    levels = background(sample_tiles(grey), flip)
+    flat, residuals = flatten(grey, flip, levels)
+    if inside.size:
+        flat &= inside
+    return flat, noise_ceiling(flat, residuals, levels), float(levels.mean())

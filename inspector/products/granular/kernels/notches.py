@@ -157,9 +157,10 @@ def _seen_from_afar(xs: Array, ys: Array, enter: int, leave: int, thickness: flo
 
 
 @kernel
-def _find(
+def find(
     points: Array, first_point: Array, first_loop: Array, thicknesses: Array, crisp: bool
-) -> tuple[Array, Array, Array]:
+) -> Notches:
+    """Look at the outlines of the blobs whose thickness is above 0."""
     longest = 2 + (np.diff(first_point).max() if thicknesses.size else 0)
     smooth, sides = np.empty((2, longest), np.float32), np.empty((longest, 4), np.float32)
     corners, pending = np.empty(longest, np.int64), np.empty(longest, np.int64)
@@ -200,11 +201,4 @@ def _find(
                     weak += shapes[notch, STRENGTH] < _WEAK
     # Ragged grains have notches of their own. Among smooth ones, any notch means a neighbour.
     shapes[:found, STRENGTH] *= _ROUGH_GAIN + _SMOOTH_GAIN / (1 + weak / grains / _ROUGH)
-    return ends[:found], shapes[:found], first_notch
-
-
-def find(
-    points: Array, first_point: Array, first_loop: Array, thicknesses: Array, crisp: bool
-) -> Notches:
-    """Look at the outlines of the blobs whose thickness is above 0."""
-    return Notches(*_find(points, first_point, first_loop, thicknesses, crisp))
+    return Notches(ends[:found], shapes[:found], first_notch)

@@ -7,6 +7,7 @@ import numpy as np
 from inspector_models.arrays import Array
 from inspector_models.jit import inner, kernel
 
+_CRISP_SHARE = 0.1  # Pixels on the slope of an edge, for each run.
 _OUT_X = np.array([-1, 0, 1, 0])
 _OUT_Y = np.array([0, -1, 0, 1])
 
@@ -69,7 +70,7 @@ def _follow(
 
 
 @kernel
-def _trace(
+def trace(
     flat: Array,
     threshold: int,
     runs: Array,
@@ -77,7 +78,11 @@ def _trace(
     areas: Array,
     wanted: Array,
     crisp: bool,
-) -> tuple[Array, Array, Array]:
+) -> Outlines:
+    """Return the outlines of the `wanted` blobs, where the levels cross the threshold.
+
+    A `crisp` edge has no levels to go by, and lies half way between its pixels.
+    """
     met = np.zeros(flat.size // 8 + 1, np.uint8)
     points = np.empty((2, 2 * (areas.sum() + runs.shape[0])), np.float32)
     first_point = np.zeros(runs.shape[0] + 1, np.int64)
@@ -92,23 +97,15 @@ def _trace(
                 loops += 1
                 first_point[loops] = _follow(flat, threshold, x, y, crisp, met, points, begin)
         first_loop[index + 1] = loops
-    return points, first_point[: loops + 1], first_loop
+    return Outlines(points, first_point[: loops + 1], first_loop)
 
 
-def trace(
-    flat: Array,
-    threshold: int,
-    runs: Array,
-    first_run: Array,
-    areas: Array,
-    wanted: Array,
-    crisp: bool,
-) -> Outlines:
-    """Return the outlines of the `wanted` blobs, where the levels cross the threshold.
-
-    A `crisp` edge has no levels to go by, and lies half way between its pixels.
-    """
-    return Outlines(*_trace(flat, threshold, runs, first_run, areas, wanted, crisp))
+@kernel
+def is_crisp(histogram: Array, threshold: int, runs: int) -> bool:
+    """Say whether edges go from ground to particle in one step, as those of a mask do."""
+    below = histogram.cumsum()
+    half_way = (threshold + np.searchsorted(below, below[-1] / 4)) // 2
+    return bool(below[half_way] < _CRISP_SHARE * runs)
 
 
 @kernel

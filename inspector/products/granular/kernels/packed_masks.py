@@ -52,9 +52,10 @@ def lay_out(boxes: Array) -> Array:
 
 
 @kernel
-def _paint(
+def paint(
     runs: Array, first_run: Array, boxes: Array, first_word: Array, frame_width: int
 ) -> tuple[Array, Array, Array]:
+    """Draw the blobs at the places that `lay_out` chose; return the mask, `owned` and offsets."""
     mask = np.zeros(first_word[-1] + _MARGIN, np.uint64)
     owned = np.zeros(mask.size, np.uint64)
     offsets = np.zeros(mask.size, np.int32)
@@ -75,10 +76,3 @@ def _paint(
                 owned[word] = mask[word] & own
                 offsets[word] = y * frame_width + left + edge
     return mask, owned, offsets
-
-
-def paint(
-    runs: Array, first_run: Array, boxes: Array, first_word: Array, width: int
-) -> PackedMasks:
-    """Draw the blobs of a frame `width` pixels wide at the places that `lay_out` chose."""
-    return PackedMasks(*_paint(runs, first_run, boxes, first_word, width), first_word)
