@@ -11,6 +11,7 @@ import pytest
 from distributed import LocalCluster
 
 from inspector_models import store
+from tests.products.granular import scenes
 from tests.shapes import disc_grid, lit
 from tests.support import command, inspector, records
 
@@ -243,3 +244,32 @@ def test_a_dask_cluster_gives_the_same_results_also_when_a_worker_is_killed(
             "train", "granular", mill_data, "--um-per-px", 30, "--out", tmp_path / "m", *on_it
         )
     assert trained["model"] == mill.model.id
+
+
+def test_a_users_spreadsheet_gives_the_same_d50_and_the_overlay_shows_the_region(tmp_path):
+    rng = np.random.default_rng(0)
+    scene = scenes.layer(rng, "oval", 20, 0.4, spread=0.25, size=(300, 380))
+    cv2.imwrite(str(tmp_path / "grains.png"), scene.photograph(rng))
+    cv2.imwrite(str(tmp_path / "blank.png"), np.zeros((300, 380), np.uint8))
+    options = ("--um-per-px", 10, "--region", "0,0,300,300", "--csv", "rows.csv", "--overlay", "o")
+    for _ in range(2):  # The overlays are no frames of the folder.
+        blank, found = records("measure", "granular", ".", *options, cwd=tmp_path)
+    assert (blank["size"], blank["size_reason"]["code"]) == (None, "empty")
+    rows = list(csv.DictReader((tmp_path / "rows.csv").read_text().splitlines()))
+    diameters, weights = np.array([(row["diameter_um"], row["weight"]) for row in rows], float).T
+    d50 = np.quantile(diameters, 0.5, weights=weights * diameters**3, method="inverted_cdf")
+    assert (len(rows), d50) == (found["size"]["grains"], pytest.approx(found["size"]["d50"], 0.005))
+    overlay = cv2.imread(str(tmp_path / "o/grains.overlay.png"))
+    is_drawn = np.ptp(overlay, axis=2) > 50
+    assert is_drawn[:, :300].mean() > 0.03
+    assert not is_drawn[:, 302:].any()
+    refused = inspector("measure", "granular", tmp_path, "--region", "1,2,3", status=2)
+    assert "LEFT,TOP,WIDTH,HEIGHT" in refused.stderr
+
+
+def test_classify_draws_each_frame_under_a_name_of_its_own(mill_model, mill_data, tmp_path):
+    same_names = [mill_data / gap / "frame-0000.png" for gap in ("0.30", "0.50")]
+    records("classify", mill_model, *same_names, "--overlay", tmp_path)
+    first, second = (cv2.imread(str(path)) for path in tmp_path.glob("*.png"))
+    assert np.ptp(first, axis=2).any()
+    assert (first != second).any()

@@ -1,7 +1,9 @@
 """Floors on public images. They are not part of the project, so these skip without them."""
 
+import cv2
 import pytest
 
+import inspector
 from tests.support import REAL_DATA, records
 
 pytestmark = pytest.mark.skipif(
@@ -23,6 +25,28 @@ def test_rice(tmp_path):
 
 def test_coffee(tmp_path):
     assert accuracy("train", "granular", REAL_DATA / "coffee", "--out", tmp_path / "m") >= 0.85
+    model = inspector.load(tmp_path / "m")
+    wrong = 0
+    for path in (REAL_DATA / "coffee").glob("*/*.png"):
+        blurred = cv2.GaussianBlur(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB), (0, 0), 0.7)
+        wrong += model.inspect(blurred)["grades"]["label"]["class"] not in (None, path.parent.name)
+    assert wrong <= 2
+
+
+@pytest.mark.parametrize(
+    ("name", "region", "count"),
+    [
+        ("lentils_19_with_ruler", (0, 850, 1056, 1000), 19),
+        ("lentils_23_with_ruler", (0, 900, 1056, 1000), 23),
+        ("lentils_23_close", None, 23),
+        ("gravel_bed_1", None, None),
+        ("gravel_bed_2", None, None),
+    ],
+)
+def test_photographs(name, region, count):
+    rgb = cv2.imread(str(REAL_DATA / f"photos/{name}.jpg"), cv2.IMREAD_COLOR_RGB)
+    size = inspector.Granular(region=region).measure(rgb).size
+    assert (size and size.grains) == pytest.approx(count, abs=1)
 
 
 def test_marble(tmp_path):

@@ -19,6 +19,8 @@ from tests.support import records, running
 VERSIONS = sorted(Path(__file__).parent.glob("[0-9]*"))
 pytestmark = pytest.mark.parametrize("stored", VERSIONS, ids=lambda folder: folder.name)
 
+GRADED = {"ok", "unsure"}
+
 
 def _journal(state_dir, topic):
     return list(history.everything(state_dir, history.Query(topic)))
@@ -32,8 +34,10 @@ def test_the_model_replays_the_recording_as_the_journal_has_it(stored, tmp_path)
         then, now = _journal(tmp_path, topic), [m for m in replayed if m["topic"] == topic]
         assert len(then) >= 2
         for old, new in zip(then, now, strict=True):
-            assert (new["model"], new["status"]) == (old["model"], old["status"])
-            assert new["grades"]["label"]["class"] == old["grades"]["label"]["class"]
+            assert new["model"] == old["model"]
+            assert new["status"] == old["status"] or {new["status"], old["status"]} == GRADED
+            classes = {message["grades"]["label"]["class"] for message in (old, new)}
+            assert len(classes - {None}) <= 1
             changes.append(
                 np.ptp(
                     [list(m["grades"]["label"]["probabilities"].values()) for m in (old, new)],

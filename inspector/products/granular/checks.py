@@ -14,7 +14,6 @@ SIGMA_A_SHARPNESS = 0.4
 TOLERATED_BLUR_PX = 0.5  # Training has seen copies with more.
 _SPARSE = 1 / 8
 _BLACK = 30
-_FULL = 0.35  # Of the frame covered.
 _STRAY_LIGHT = 1.5  # Grey levels.
 
 _NO_PRODUCT = Reason(code="empty", text="No particles in view; check the chute and the strobe")
@@ -34,16 +33,14 @@ def check_picture(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
     backdrop = _backdrop_fault(seen, usual)
     if not (backdrop or seen.empty or _particle_fault(seen, usual)):
         # At a very high feed there are few particles too: they have run together.
-        if seen.particles < _SPARSE * usual["amount"][0] and seen.cover < _FULL:
-            return Reason(code="sparse", text=f"Only {seen.particles} particles are in view")
-        if seen.cover >= _FULL and seen.size_reason and seen.particles < usual["amount"][0] / 2:
+        if seen.particles < usual["amount"][0] / 2 and seen.is_packed:
             return _OVERFILLED
+        if seen.particles < _SPARSE * usual["amount"][0]:
+            return Reason(code="sparse", text=f"Only {seen.particles} particles are in view")
         return feed.fault(feed.count_of(seen.quality, usual), 1, usual)
     # The model's threshold means little in such a frame, so look again without it.
     again = search.afresh(seen, None if backdrop else seen.polarity)
-    if not backdrop and (
-        again.segmentation.is_packed or (again.cover >= _FULL and again.size_reason)
-    ):
+    if not backdrop and again.is_packed:
         return _OVERFILLED
     if again.particles < max(1, _SPARSE * min(usual["amount"][0], 32)):
         return backdrop or (_why_empty(seen, usual) if seen.empty else _particle_fault(seen, usual))

@@ -35,12 +35,21 @@ def frozen(
     settings = _with(settings, focus_spread_px=_focus_spread(seen))
     if not settings.searches:
         return _with(settings, particles=statistics.mode(each.polarity for each in seen))
-    if _most([each.segmentation.is_packed for each in seen]):
+    if _most([each.is_packed for each in seen]):
         return _for_a_bed(settings)
     seen = [each for each in seen if not each.empty]
     if not seen:
         raise UsageError("no particles were found in the images; set --particles or --threshold")
     settings = _with(settings, **_within_border(seen))
+    layers = [each for each in seen if each.settings.threshold is not None]
+    if 2 * len(layers) > len(seen):
+        layer = sorted(layers, key=lambda each: each.settings.threshold or 0)[len(layers) // 2]
+        return _with(
+            settings,
+            particles=layer.polarity,
+            threshold=layer.settings.threshold,
+            channels=layer.view.mix,
+        )
     if _most([each.view.is_folded for each in seen]):
         settings = _with(settings, both_sides=True, particles="bright")
         return _with_levels(settings, images)

@@ -25,6 +25,7 @@ from inspector.products.granular.settings import GranularSettings, Polarity
 from inspector.products.granular.verdict import Verdict
 from inspector_models.arrays import Array
 
+_FULL = 0.4  # Of the field.
 _HIDDEN_A_COVER = 0.9  # The share of falling grains that others hide, over the cover.
 
 
@@ -122,6 +123,13 @@ class GranularMeasurement(Measurement):
     def size_reason(self) -> Reason | None:
         """Why there is no size."""
         return self.verdict.reason
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether the product fills the view, so that no grain can be told from the next."""
+        if self.segmentation.is_packed:
+            return True
+        return self.cover > _FULL and self.size_reason is not None
 
     @cached_property
     def grain_labels(self) -> Array:

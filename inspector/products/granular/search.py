@@ -18,8 +18,10 @@ from inspector_models.arrays import Array
 
 _BORDER_LOSS = 0.75
 _SMALL = 0.02  # Of the frame. A round view and its parts are larger.
-_RESTLESS = 0.3  # Of the grains' level: a ground with so much noise may be a bed.
+_RESTLESS = 0.35  # Of the grains' level: with more noise, the ground may hold grains too.
 _PLAIN_LEAN, _PLAIN_COVER = 0.6, 0.25
+_LEAST_GAPS, _GAPS_SHARE, _LEAST_LAYER_CONTRAST = 20, 0.003, 50
+_LAYER = 0.4  # Of the frame, in whole grains of one size.
 _STRAYS = 0.12  # For each sample of product.
 _MORE = 1.2  # Times the grains, and their area, for a second kind to be believed.
 _HIGHER_CUTS = (0.5, 0.62, 0.74)
@@ -78,6 +80,8 @@ def _unaided(
             outside = merits.grain_area(whole, _SMALL * view.grey.size)
             if found.empty or _BORDER_LOSS * outside > merits.grain_area(found):
                 found = whole
+    if found.settings.threshold is not None:
+        return found
     found = at_best_level(found)
     may_smooth = found.settings.contrast is None and not merits.is_tight(found)
     return _smoothed_if_better(found) if may_smooth else found
@@ -94,13 +98,14 @@ def _in_best_channels(
     if settings.particles:
         return finding.measured(mixed, settings.particles, settings, dirt)
     found = _on_better_side(mixed, settings, dirt)
-    cut = found.segmentation
+    is_restless = found.segmentation.noise > _RESTLESS * found.segmentation.brightness
     with suppress(ImageError):
-        if mixed is not view and cut.noise > _RESTLESS * cut.brightness:
+        if mixed is not view and is_restless:
             plain = finding.measured(view, side_of(view), settings, dirt)
             if plain.segmentation.is_packed:
                 return plain
-        if not view.is_folded and (_has_strays(found) or not merits.is_convincing(found)):
+        in_doubt = is_restless or not merits.is_convincing(found) or _has_strays(found)
+        if in_doubt and not view.is_folded:
             return _with_more_grains(
                 found, finding.measured(view.folded(), "bright", settings, dirt)
             )
@@ -125,7 +130,26 @@ def _on_better_side(view: View, settings: GranularSettings, dirt: Array) -> Gran
         other = finding.measured(view, "dark" if first == "bright" else "bright", settings, dirt)
         if other.segmentation.greys.size > needed and merits.grain_area(other) > needed:
             return other
-    return found
+    return _as_full_layer(found, "dark" if first == "bright" else "bright") or found
+
+
+def _as_full_layer(gaps: GranularMeasurement, polarity: Polarity) -> GranularMeasurement | None:
+    """A tight layer that fills the frame shows too little ground to follow, so take it as even."""
+    if gaps.cover > _PLAIN_COVER or gaps.separation.blobs.size < _LEAST_GAPS:
+        return None
+    tiles = lighting.sample_tiles(segment.with_outside_at(gaps.view, None))
+    shares = (_GAPS_SHARE, 0.6) if polarity == "bright" else (1 - _GAPS_SHARE, 0.4)
+    ground, grains = np.quantile(tiles, shares)
+    if abs(grains - ground) < _LEAST_LAYER_CONTRAST:
+        return None
+    layers = []
+    for share in _HIGHER_CUTS[:2]:
+        update = {"threshold": int(ground + share * (grains - ground))}
+        with suppress(ImageError):
+            settings = gaps.settings.model_copy(update=update)
+            layers.append(finding.measured(gaps.view, polarity, settings, gaps.dirt))
+    best = max(layers, key=merits.regularity, default=None)
+    return best if best and merits.regularity(best) > _LAYER * gaps.view.field.area else None
 
 
 def _has_strays(found: GranularMeasurement) -> bool:

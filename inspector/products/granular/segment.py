@@ -20,9 +20,10 @@ MAX_RUNS = 8_000_000
 MAX_LIGHT_CHANGE = 1.5
 """The factor, either way, up to which a change of the light is compensated."""
 _LEAST_CONTRAST = 5
-_ROUGH_GROUND = 75  # Grey levels. A background whose own spread reaches so far is no ground.
+_ROUGH_GROUND = 65  # Grey levels. A background whose own spread reaches so far is no ground.
 _FAINT = 0.45  # Of the particles' level: with so much noise, they may be only its peaks.
-_FAINTEST = 0.72  # Likewise, if they are many and well shaped.
+_FAINTEST = 0.6  # Likewise, if they are many and well shaped.
+_FOLDED_NOISE = 2.2  # Folding leaves little of the noise below the background.
 _NEXT_TO_NOTHING = 0.005  # Of the frame.
 
 
@@ -161,6 +162,8 @@ def over_background(view: View, polarity: Polarity, contrast: int | None) -> Seg
     flip = _flip(polarity)
     part = with_outside_at(view, 255 - flip)  # The background is never taken from white.
     flat, noise, level = lighting.flattened(part, flip, view.field.inside_box)
+    if view.is_folded:
+        noise *= _FOLDED_NOISE
     floor = min(max(math.ceil(noise), _LEAST_CONTRAST), 255)
     threshold, lower = (
         lighting.edge_levels(flat, floor, polarity == "dark") if contrast is None else (contrast, 0)

@@ -9,7 +9,7 @@ from inspector.contracts import codes
 from inspector.contracts.messages import Reason
 from inspector.products.granular import overlap, sizes
 from inspector.products.granular.field import Field
-from inspector.products.granular.kernels import edges, fates, grains
+from inspector.products.granular.kernels import edges, fates, grains, outlines
 from inspector.products.granular.kernels.fates import BLURRED, CLUMP, CUT, OVERSIZE, SIZED
 from inspector.products.granular.kernels.grains import AREA, FULLNESS, NOTCH, NOTCHES, WIDTH
 from inspector.products.granular.segment import Segmentation, crowded
@@ -17,15 +17,17 @@ from inspector.products.granular.separation import Separation
 from inspector_models.arrays import Array
 
 _CORNERS_PX = 0.5  # The area that an outline through the sides of its pixels cuts off.
+_STAIRS_PX = 0.3  # By which the steps of a crisp outline widen it.
 _MOST_IN_CLUMPS = 0.14
 _SHAPELY, _LEAST_SHAPELY, _NEARLY_ALL, _MANY = 0.93, 0.3, 0.9, 15
 _MERGING_BLUR, _MERGING_COVER = 0.085, 0.25
+_PLENTY = 0.5
 _GRAINS_A_NOTCH = 3
 _WELL_FILLED, _LEAST_SIZED, _MOST_HOLES = 0.55, 0.25, 3
 _LEAST_WHOLE = 0.03  # Of the area of what is cut or oversize. Less is only dust.
 _LARGEST_THING = 0.2  # Of the frame. A larger one may be shade, with grains lost in it.
 _LEAST_PX = 3.0
-_MOST_BLUR = 0.15  # Of the diameter.
+_MOST_BLUR = 0.13  # Of the diameter.
 
 
 class Verdict(NamedTuple):
@@ -62,6 +64,8 @@ def judge(
     middle = fates.weighted_rank(diameters, diameters**3 * sized, 0.5)
     if diameter == "feret":
         slots = grains.least_ferets(parts.outline, parts.first_point)
+        if outlines.is_crisp(found.histogram, found.threshold, len(found.blobs.runs)):
+            slots -= _STAIRS_PX
         diameters = np.maximum(slots + diameters - np.sqrt(4 / np.pi * areas), 1)
 
     cover = found.greys.size / field.area
@@ -105,6 +109,8 @@ def _too_crowded(
         return crowded(f"Grains cover {cover:.0%} of the frame, and their edges are unclear")
     if cover > _WELL_FILLED and by_fate[SIZED] < _LEAST_SIZED * by_fate.sum():
         return crowded(f"The product covers {cover:.0%} of the frame, with few whole grains")
+    if by_fate[SIZED] > _PLENTY * areas.sum():  # Grains that the border cuts often stay joined.
+        in_clump = in_clump & parts.whole
     if areas @ in_clump <= _MOST_IN_CLUMPS * areas.sum():
         return None
     # A thing at the side of the view, such as an envelope, has too few notches to be product.

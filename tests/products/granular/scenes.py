@@ -5,6 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from inspector.calibration import Sizing
+from inspector.products.granular.sizes import Grains, size_of
 from tests.shapes import as_bytes
 
 FINE = 3  # Drawn at this many times the resolution.
@@ -31,8 +33,11 @@ class Scene(NamedTuple):
         return rows[whole & (rows[:, 0] > 0)]
 
     @property
-    def diameters(self):
-        return np.sqrt(4 / np.pi * self.truth[:, 0])
+    def size(self):
+        areas, left, top, right, bottom = self.truth.T
+        height, width = np.array(self.fine_labels.shape) / FINE
+        weights = 1 / ((width - right + left) * (height - bottom + top))
+        return size_of([Grains(np.sqrt(4 / np.pi * areas), weights)], Sizing())
 
     def photograph(self, rng, grain=200, ground=15, *, rounding=0.0, shadow=0.0, blur=0.7):
         """Colours are levels or RGB. `rounding` darkens rims, and makes grains differ."""

@@ -142,6 +142,9 @@ def from_afar(loop, enter, leave, thickness):
 def notches_of_loop(loop, thickness, is_hole):
     if not thickness or loop.size < notches._LEAST_POINTS:
         return []
+    disc_area = math.pi * (loop.size / 8) ** 2
+    if loop.size >= notches._SPOT_POINTS and -signed_area(loop) > notches._ROUND * disc_area:
+        return []
     corners, sides = corners_and_sides(loop, thickness)
     if corners.size == 2:  # A slit is notched at both ends, and a needle at neither.
         turns = np.full(2, math.pi * is_hole)

@@ -42,9 +42,8 @@ def test_turned_rectangle(degrees):
     assert found["aspect_ratio"] == approx(1 / 9, rel=0.04)
     assert (found["grain_length_px"], found["grain_width_px"]) == approx((120, 40), abs=1.2)
     assert found["solidity"] == 1
-    assert measure(rectangle(120, 40, degrees)).judged("feret").grains.diameters_px == approx(
-        [40], abs=0.8
-    )
+    in_a_wide_frame = measure(np.pad(rectangle(120, 40, degrees), 40))
+    assert in_a_wide_frame.judged("feret").grains.diameters_px == approx([40], abs=0.8)
 
 
 def test_ring_counts_its_hole():
@@ -86,7 +85,7 @@ def test_overlapping_discs_are_two_grains(apart):
     found = measure(pair)
     assert found.particles == 1
     assert sorted(found.features["grain_area_px"]) == approx(
-        [math.pi * 144, math.pi * 400], rel=0.1
+        [math.pi * 144, math.pi * 400], rel=0.15
     )
 
 

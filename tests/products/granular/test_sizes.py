@@ -6,7 +6,7 @@ from inspector import Granular
 from inspector.calibration import Sizing
 from inspector.products.granular import sizes
 from inspector_simulators.mill import Mill, render
-from tests.shapes import disc, lit
+from tests.shapes import disc, lit, rectangle
 
 
 def grains(diameters):
@@ -41,9 +41,7 @@ def test_intervals_cover_the_truth_when_frames_differ():
 def test_border_weights_and_oversize():
     across, down = np.array([[10, 59], [20, 9]])
     assert sizes.border_weights(across, down, 100, 50) == approx([100 * 50 / (89 * 29), 0])
-    found = Granular().measure(
-        lit(disc(8, (20, 20), (200, 200)) | disc(60, (120, 120), (200, 200)))
-    )
+    found = Granular().measure(lit(disc(8, (20, 20), (201, 201)) | rectangle(120, 16, 0)))
     assert (found.size.oversize, found.size.d50) == (1, approx(16, rel=0.02))
 
 

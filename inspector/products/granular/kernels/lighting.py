@@ -10,6 +10,7 @@ _TILES = 16  # At most, along each side; each is sampled at 8×8 points.
 _LEAST_HEADROOM = 16.0
 _STRAY = 45
 _HUMP, _HUMP_SHARE = 1.5, 0.2
+_LEAST_SEAM, _SEAM = 14.0, 0.12  # Grey levels, and a share of the tiles' range.
 _PEAK = 10
 _LOW_RANK = 3
 _LOW_TILES = 0.2  # This share of the tiles is taken to show some ground.
@@ -92,6 +93,19 @@ def _keep_gentle(levels: Array) -> None:
 
 
 @kernel
+def _forget_seams(samples: Array, lows: Array) -> None:
+    """Set to white the tiles whose lowest samples are spread out: the seams of a tight layer."""
+    spread = max(_LEAST_SEAM, _SEAM * (lows.max() - lows.min()))
+    is_seam = np.empty(lows.size, np.bool_)
+    for tile, low in enumerate(lows):
+        darker = 64 - count_ones(block_above(samples, 64 * tile, max(int(low - spread), 0)))
+        alike = 64 - count_ones(block_above(samples, 64 * tile, min(int(low + spread), 255)))
+        is_seam[tile] = (darker > 0 and low > spread) or alike < 2 * _LOW_RANK + 2
+    if is_seam.mean() < 1 - _LOW_TILES:
+        lows[is_seam] = 255
+
+
+@kernel
 def _level_peaks(levels: Array) -> None:
     """Lower the inner tiles that stand out of all around them: they lie on a dim particle."""
     rows, columns = levels.shape
@@ -128,6 +142,7 @@ def background(tiles: Array, flip: int) -> Array:
     in_turn = levels.reshape(-1)
     for tile in range(in_turn.size):
         in_turn[tile] = _ranked(samples, tile, _LOW_RANK)
+    _forget_seams(samples, in_turn)
     _keep_gentle(levels)
     rises = np.zeros(256, np.int64)
     for index in range(0, samples.size, 7):

@@ -13,7 +13,7 @@ from inspector_models.jit import inner, kernel
 
 _SMOOTHING = np.float32(0.1)
 _TOLERANCE_PX, _TOLERANCE = 0.17, 0.021  # By which a simplified outline may stray.
-_CRISP_TOLERANCE_PX = 0.6  # An outline without grey levels is a staircase.
+_CRISP_TOLERANCE_PX = 0.85  # An outline without grey levels is a staircase.
 _BLUNT_PX, _BLUNT = 1.15, 0.07  # Inward corners this close are one notch, which blur has rounded.
 _MOST_TURN = 2.95  # Radians, of one notch.
 _FULL_TURN = 1.45  # A notch that turns further is no surer.
@@ -21,6 +21,7 @@ _ARM_PX, _ARM = 1.2, 0.015  # Sides of this length halve its strength.
 _LEAST_STRENGTH = 0.25
 _LEAST_POINTS, _LONGEST_SIDE = 7, 1024
 _OF_A_HOLE = 0.48  # A hole may be a spot on one grain.
+_SPOT_POINTS, _ROUND = 32, 0.88  # Of the area of a disc with as many points round it.
 _WIDE_VIEW = 0.7  # From so far along the outline, a bite out of one grain no longer turns it.
 _WIDE_TURN, _OF_A_BITE = 0.8, 0.31
 _WEAK = 0.41
@@ -51,6 +52,15 @@ def _farthest(xs: Array, ys: Array) -> int:
         if square > best:
             best, farthest = square, point
     return farthest
+
+
+@inner
+def _is_a_spot(xs: Array, ys: Array) -> bool:
+    """Say whether a hole is round. A gap between grains has corners, if it is large enough."""
+    twice_area = 0.0
+    for point in range(xs.size):
+        twice_area += (xs[point] - xs[0]) * (ys[point - 1] - ys[(point + 1) % xs.size])
+    return xs.size >= _SPOT_POINTS and twice_area / 2 > _ROUND * np.pi * xs.size**2 / 64
 
 
 @inner
@@ -180,6 +190,8 @@ def find(
             if thickness == 0 or size < _LEAST_POINTS:
                 continue
             xs, ys = points[0, begin : begin + size], points[1, begin : begin + size]
+            if is_hole and _is_a_spot(xs, ys):
+                continue
             start = _farthest(xs, ys)
             smooth_xs, smooth_ys = smooth[0, : size + 1], smooth[1, : size + 1]
             _smooth(xs, start, smooth_xs)
