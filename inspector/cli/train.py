@@ -11,11 +11,10 @@ from inspector.grading import training
 from inspector.grading.dataset import DEFAULT_GRADE, read_data
 from inspector.grading.evaluation import GradeScores
 from inspector.grading.grader import Grader
-from inspector.grading.product import FEED, AnyProduct
+from inspector.grading.product import FEED, MADE_UP_FEED, AnyProduct
 from inspector.reports.model_report import cautions, model_report
 from inspector_drivers.stored_frames import printable
 from inspector_models import store
-from inspector_models.drift import LOAD
 
 _REPORT = "report.html"
 _BOUND_TO_FEED = (
@@ -78,7 +77,7 @@ def train(
             scores.print_scores(grade_scores, "cross-validated accuracy")
         for caution in cautions(grade_scores, grouped):
             runner.note(caution)
-    if LOAD in trained.measured[0].features and FEED not in trained.model.usual:
+    if FEED in trained.model.usual and MADE_UP_FEED not in trained.model.usual:
         runner.note(_BOUND_TO_FEED)
     if not as_json:
         console.out.print(console.plain(f"Saved model {model_id}. Report: {report_path}"))

@@ -14,7 +14,7 @@ from inspector_drivers.stored_frames import StoredFrame
 from inspector_models.drift import LOAD, Pile
 
 _DEPTH = 3
-_PILES = 120
+_PILES = 150
 _MOST_PIXELS = 100_000_000
 _LEAST_PILES = 12
 

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 Ranges = Mapping[str, tuple[float, float]]
 """The lowest and highest usual value of each figure of image quality, from the training set."""
 FEED = "feed"
-"""A figure of quality. Only a model that makes up for the feed keeps its range."""
+"""A figure of quality. A model that makes up for it has its range as `MADE_UP_FEED` too."""
+MADE_UP_FEED = "made_up_feed"
 
 
 class ProductSettings(BaseModel):

@@ -14,7 +14,7 @@ from inspector.grading.dataset import MAX_CLASSES, Sample, class_key, classes_of
 from inspector.grading.feature_sets import Features
 from inspector.grading.measuring import TrainingFrame, freeze, measure_all
 from inspector.grading.piles import measure_piles
-from inspector.grading.product import FEED, AnyProduct
+from inspector.grading.product import FEED, MADE_UP_FEED, AnyProduct
 from inspector.grading.runner import Runner
 from inspector_drivers.stored_frames import printable
 from inspector_models.arrays import Array
@@ -91,8 +91,8 @@ def train(
             )
     sizes = sorted({each.size for each in measured})
     usual = _usual([each.quality for each in measured])
-    if not piles:
-        usual.pop(FEED, None)
+    if piles:
+        usual[MADE_UP_FEED] = usual[FEED]
     model = Model(
         product=product.name,
         settings=product.settings.model_dump(mode="json"),

@@ -30,7 +30,7 @@ def kernel(function: Function) -> Function:
 
 
 def joining(*modules: ModuleType) -> Callable[[Function], Function]:
-    """As `kernel`, for one that calls the kernels of these modules, and is cached under their text."""
+    """As `kernel`, for one that calls the kernels of these modules: its cache follows them."""
     text = "".join(map(inspect.getsource, modules))
 
     def compile_joined(function: Function) -> Function:

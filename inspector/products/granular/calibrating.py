@@ -98,7 +98,7 @@ def _size_of_sample(path: Path, um_per_px: float, diameter: Diameter, runner: Ru
         elif found:
             runner.failed(*found)
     if not (size := pool.size(Sizing(um_per_px))):
-        raise UsageError(f"{printable(path)} shows no particles")
+        raise UsageError(f"{printable(path)} has no frame that can be sized")
     return size
 
 

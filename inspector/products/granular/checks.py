@@ -31,6 +31,8 @@ def check_picture(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
     if seen.settings.packed_bed:
         return _bed_fault(seen, usual)
     backdrop = _backdrop_fault(seen, usual)
+    if backdrop is _BRIGHT and seen.segmentation.is_packed:  # The background is product.
+        return _OVERFILLED
     if not (backdrop or seen.empty or _particle_fault(seen, usual)):
         # At a very high feed there are few particles too: they have run together.
         if seen.particles < usual["amount"][0] / 2 and seen.is_packed:

@@ -4,10 +4,10 @@ import math
 
 from inspector.contracts import codes
 from inspector.contracts.messages import Reason
-from inspector.grading.product import FEED, Ranges
+from inspector.grading.product import FEED, MADE_UP_FEED, Ranges
 
 CODES = ("feed_high", "feed_low")
-_LOWEST, _HIGHEST = 0.5, 3.0  # Times the feed of training, for a model that makes up for it.
+_LOWEST, _HIGHEST = 0.44, 3.3  # Half and three times the feed of training, with a margin.
 _SIGMAS = 3.0
 
 
@@ -20,12 +20,14 @@ def fault(count: float, frames: int, usual: Ranges) -> Reason | None:
     """Judge the mean count of so many frames."""
     low, high = usual.get(FEED, usual["amount"])
     trained = (low + high) / 2
-    if FEED in usual:
-        low, high = _LOWEST * low, _HIGHEST * high
+    if MADE_UP_FEED in usual:
+        low, high = min(low, _LOWEST * trained), max(high, _HIGHEST * trained)
     if count > high + _SIGMAS * math.sqrt(high / frames):
         code = codes.of("feed_high")
     elif count < low - _SIGMAS * math.sqrt(low / frames):
         code = codes.of("feed_low")
     else:
         return None
-    return code.reason(f"The feed is {count / trained:.2g} times that of training; {code.check}")
+    return code.reason(
+        f"The feed is {count / max(trained, 1):.2g} times that of training; {code.check}"
+    )

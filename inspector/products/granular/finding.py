@@ -62,7 +62,7 @@ def measured(
     else:
         found = segment.over_background(view, polarity, settings.contrast)
         if settings.brightness:
-            found = segment.relit(found, settings.brightness, settings.brightness_rank)
+            found = segment.relit(found, settings.brightness, settings.highlights)
         min_area = segment.speck_free_area(found, min_area)
     if dirt.size:
         found = segment.without_specks(found, dirt)

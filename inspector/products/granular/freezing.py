@@ -9,7 +9,7 @@ import numpy as np
 
 from inspector.errors import ImageError, UsageError
 from inspector.imaging import pixels
-from inspector.products.granular import checks, colours, depth, finding, search
+from inspector.products.granular import checks, colours, depth, finding, search, segment
 from inspector.products.granular.field import Field
 from inspector.products.granular.kernels import lighting
 from inspector.products.granular.measurement import GranularMeasurement
@@ -17,7 +17,6 @@ from inspector.products.granular.settings import GranularSettings
 from inspector_models.arrays import Array
 
 _STEADY_LIGHT = 1.12  # Training frames this alike in brightness say that brightness is no cue.
-_BRIGHTEST = 0.97  # Unlike a lower quantile, this follows the lamp and not the share of bran.
 _BORDER_TOLERANCE_PX = 4
 
 
@@ -35,8 +34,9 @@ def frozen(
     settings = _with(settings, focus_spread_px=_focus_spread(seen))
     if not settings.searches:
         return _with(settings, particles=statistics.mode(each.polarity for each in seen))
-    if _most([each.is_packed for each in seen]):
-        return _for_a_bed(settings)
+    by_texture = not {"particles", "openings", "grains"} & set(settings.feature_sets)
+    if _most([each.is_packed or (by_texture and not each.size) for each in seen]):
+        return _for_a_bed(settings, by_texture)
     seen = [each for each in seen if not each.empty]
     if not seen:
         raise UsageError("no particles were found in the images; set --particles or --threshold")
@@ -95,8 +95,8 @@ def _focus_spread(seen: Sequence[GranularMeasurement]) -> float:
     return round(float(np.sqrt(softest**2 - sharpest**2)), 2)
 
 
-def _for_a_bed(settings: GranularSettings) -> GranularSettings:
-    if {"particles", "openings", "grains"} & set(settings.feature_sets):
+def _for_a_bed(settings: GranularSettings, by_texture: bool) -> GranularSettings:
+    if not by_texture:
         raise UsageError(
             "the images show a packed bed, in which no particle can be told from the next; "
             "grade it by texture with --features texture"
@@ -146,9 +146,17 @@ def _with_levels(settings: GranularSettings, images: Sequence[Array]) -> Granula
         raise UsageError("no particles were found in the images; set --particles or --threshold")
     # The lower quartile, so that a class of dimmer particles is not lost.
     settings = _with(settings, contrast=sorted(found.threshold for found in cuts)[len(cuts) // 4])
-    levels = [lighting.quantile(found.histogram, _BRIGHTEST) for found in cuts]
-    low, high = min(levels), max(levels)
-    if settings.particles == "bright" and high < _STEADY_LIGHT * low and high < 254:
-        usual = (round(0.98 * low, 1), round(1.02 * high, 1))
-        return _with(settings, brightness=usual, brightness_rank=_BRIGHTEST)
-    return settings
+    low, high = _range_of(cuts, segment.BRIGHTNESS_RANK)
+    if settings.particles == "dark" or high >= _STEADY_LIGHT * low or high >= 254:
+        return settings
+    highlights = _range_of(cuts, segment.HIGHLIGHT_RANK)
+    return _with(settings, brightness=_widened(low, high), highlights=_widened(*highlights))
+
+
+def _range_of(cuts: Sequence[segment.Segmentation], rank: float) -> tuple[float, float]:
+    levels = [lighting.quantile(found.histogram, rank) for found in cuts]
+    return min(levels), max(levels)
+
+
+def _widened(low: float, high: float) -> tuple[float, float]:
+    return round(0.98 * low, 1), round(1.02 * high, 1)

@@ -153,8 +153,10 @@ class GranularMeasurement(Measurement):
             "noise": found.noise,
             "brightness": found.brightness,
             "clipped": found.clipped,
-            "amount": 1 if self.settings.packed_bed else self.particles,
-            FEED: table.shape[1] * math.exp(_HIDDEN_A_COVER * self.cover),
+            "amount": 1 if self.settings.packed_bed else max(self.particles, 1),
+            FEED: 1
+            if self.settings.packed_bed
+            else table.shape[1] * math.exp(_HIDDEN_A_COVER * self.cover),
             "grain_length_px": lengths,
             "grain_width_px": widths,
             "sharpness_across": across,

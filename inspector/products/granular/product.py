@@ -16,14 +16,13 @@ from inspector.products.granular import (
     feed,
     finding,
     freezing,
-    overlap,
     overlay,
     piling,
     search,
 )
 from inspector.products.granular.features import FEATURE_SETS
 from inspector.products.granular.findings import GranularFindings
-from inspector.products.granular.kernels import grain_features
+from inspector.products.granular.kernels import fates, grain_features
 from inspector.products.granular.measurement import GranularMeasurement
 from inspector.products.granular.mill.process import Mill
 from inspector.products.granular.mill.settings import GapSettings
@@ -32,6 +31,8 @@ from inspector_models.arrays import Array
 from inspector_models.drift import Pile
 from inspector_simulators.rig import MillRig
 
+_COARSE_END = 1.5  # Times the median length.
+_MOST_PILED = 0.48  # Of the frame covered.
 _CLINGING = 0.06  # With more in clumps, grains cling, and do not scatter as piled frames do.
 _LUMP = 2.5  # Times the mean length of the coarsest grains of training.
 
@@ -85,7 +86,7 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
         piles = []
         for count in range(2, len(images) + 1):
             together = self.measure(piling.piled(images[:count], seen[:count]))
-            if together.empty or together.cover > overlap.MOST_COVER or self.not_finite(together):
+            if together.empty or together.cover > _MOST_PILED or self.not_finite(together):
                 return []
             parts = [each.features for each in seen[:count]]
             if not self.settings.overlapping:  # In a layer more grains touch, but none is hidden.
@@ -110,12 +111,11 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
         usual = grader.model.usual
         verdict = None
         if judgement.status != "no_product":
-            lump_px = _LUMP * usual["grain_length_px"][1] or math.inf
-            verdict = measurement.judged(grader.sizing.diameter, lump_px)
+            verdict = measurement.judged(grader.sizing.diameter, _least_lump(measurement, usual))
         return GranularFindings(
             boxes=measurement.segmentation.boxes_seen,
             shape=(len(measurement.grey), measurement.grey.shape[1]),
-            gain=measurement.segmentation.gain,
+            gain=_light_gain(measurement, usual),
             feed=feed.count_of(measurement.quality, usual),
             grains=verdict.grains if verdict else None,
             size_reason=verdict.reason if verdict else None,
@@ -123,3 +123,19 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
 
     def overlay(self, picture: Array, measurement: GranularMeasurement) -> None:
         overlay.draw(picture, measurement, measurement.verdict)
+
+
+def _least_lump(seen: GranularMeasurement, usual: Ranges) -> float:
+    """Where the whole product has coarsened, its grains are no lumps."""
+    lengths = seen.grains[1]
+    own = _COARSE_END * fates.weighted_rank(lengths, np.ones(lengths.size), 0.5)
+    return _LUMP * max(usual["grain_length_px"][1], own) or math.inf
+
+
+def _light_gain(seen: GranularMeasurement, usual: Ranges) -> float:
+    """Behind dark particles, the background is the lamp itself."""
+    if seen.polarity == "bright":
+        return seen.segmentation.gain
+    level = max(seen.quality["background"], 1)
+    low, high = usual["background"]
+    return min(max(level, low), high) / level

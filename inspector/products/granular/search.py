@@ -134,7 +134,7 @@ def _on_better_side(view: View, settings: GranularSettings, dirt: Array) -> Gran
 
 
 def _as_full_layer(gaps: GranularMeasurement, polarity: Polarity) -> GranularMeasurement | None:
-    """A tight layer that fills the frame shows too little ground to follow, so take it as even."""
+    """A layer that fills the frame shows too little ground to follow, so take it as even."""
     if gaps.cover > _PLAIN_COVER or gaps.separation.blobs.size < _LEAST_GAPS:
         return None
     tiles = lighting.sample_tiles(segment.with_outside_at(gaps.view, None))

@@ -19,6 +19,7 @@ from inspector_models.arrays import Array
 MAX_RUNS = 8_000_000
 MAX_LIGHT_CHANGE = 1.5
 """The factor, either way, up to which a change of the light is compensated."""
+BRIGHTNESS_RANK, HIGHLIGHT_RANK = 0.75, 0.97
 _LEAST_CONTRAST = 5
 _ROUGH_GROUND = 65  # Grey levels. A background whose own spread reaches so far is no ground.
 _FAINT = 0.45  # Of the particles' level: with so much noise, they may be only its peaks.
@@ -79,7 +80,7 @@ class Segmentation:
     @property
     def brightness(self) -> float:
         """The particles' level away from their edges, before any gain."""
-        return lighting.quantile(self.histogram, 0.75) / self.gain
+        return lighting.quantile(self.histogram, BRIGHTNESS_RANK) / self.gain
 
     @property
     def is_packed(self) -> bool:
@@ -177,9 +178,15 @@ def over_background(view: View, polarity: Polarity, contrast: int | None) -> Seg
     return found
 
 
-def relit(found: Segmentation, usual: tuple[float, float], rank: float) -> Segmentation:
+def relit(
+    found: Segmentation, usual: tuple[float, float], highlights: tuple[float, float] | None
+) -> Segmentation:
     """Cut again as if the lamp had not drifted, where brightness has left its usual range."""
-    brightness = lighting.quantile(found.histogram, rank)
+    brightness = lighting.quantile(found.histogram, HIGHLIGHT_RANK)
+    if highlights and max(brightness, highlights[1]) < 254:
+        usual = highlights
+    else:
+        brightness = found.brightness
     if not found.greys.size or usual[0] <= brightness <= usual[1] or brightness >= 254:
         return found
     gain = sum(usual) / 2 / brightness

@@ -61,8 +61,8 @@ class GranularSettings(ProductSettings):
     """The black and the white of 16-bit frames that fill little of their range."""
     brightness: tuple[float, float] | None = None
     """The particles' usual level; a frame outside this range is rescaled into it."""
-    brightness_rank: float = 0.75
-    """The quantile of the particles' pixels that `brightness` is of."""
+    highlights: tuple[float, float] | None = None
+    """Likewise for their brightest pixels, which follow the lamp and not the share of bran."""
     focus_spread_px: float = 0.0
     """The σ by which the sharpest training frames differ from the softest."""
     min_area_px: int = 4

@@ -53,7 +53,8 @@ def judge(
     table = parts.table
     areas = table[AREA]
     gains, blurs = edges.probe(found.flat, parts.outline, parts.first_point, table[WIDTH])
-    if found.background is None:  # The user has said where edges lie.
+    crisp = outlines.is_crisp(found.histogram, found.threshold, len(found.blobs.runs))
+    if crisp or found.background is None:  # The pixels, or the user, say where edges lie.
         gains = _CORNERS_PX
     diameters = np.sqrt(4 / np.pi * np.maximum(areas + gains, areas / 4))
     weights = sizes.border_weights(*parts.extents, *field.extents)
@@ -64,8 +65,7 @@ def judge(
     middle = fates.weighted_rank(diameters, diameters**3 * sized, 0.5)
     if diameter == "feret":
         slots = grains.least_ferets(parts.outline, parts.first_point)
-        if outlines.is_crisp(found.histogram, found.threshold, len(found.blobs.runs)):
-            slots -= _STAIRS_PX
+        slots -= crisp * _STAIRS_PX
         diameters = np.maximum(slots + diameters - np.sqrt(4 / np.pi * areas), 1)
 
     cover = found.greys.size / field.area

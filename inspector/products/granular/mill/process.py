@@ -118,7 +118,8 @@ class Mill(Process):
 
     def _on_frame(self, event: Inspected, now: float) -> Iterator[Message]:
         grader, frame = self.line.grader, event.frame
-        if event.judgement.evidence:
+        reason = event.judgement.reason
+        if event.judgement.evidence or (reason and reason.code in feed.CODES):
             self._graded_s = now
         lot_id = self._lot_at(frame.exposed_s)
         yield self._decision(event, lot_id, now)

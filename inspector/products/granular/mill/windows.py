@@ -57,7 +57,8 @@ class Windows:
         else:
             sized = shown
         lumps = sum(each.grains.oversize for each in shown if each.grains)
-        size, size_reason = _size(sized, lumps, grader.sizing)
+        bad = [each.reason for each in judgements if each.status == "bad_image" and each.reason]
+        size, size_reason = _size(sized, bad, lumps, grader.sizing)
         summary = Summary(
             model=grader.model.id,
             status=pooled.status,
@@ -87,11 +88,11 @@ def _feed_fault(frames: Sequence[GranularFindings], grader: Grader) -> Reason | 
 
 
 def _size(
-    frames: Sequence[GranularFindings], lumps: int, sizing: Sizing
+    frames: Sequence[GranularFindings], bad: Sequence[Reason], lumps: int, sizing: Sizing
 ) -> tuple[Size | None, Reason | None]:
     """Return the size of the frames that have one, or the commonest reason of the others."""
-    reasons = [each.size_reason for each in frames if each.size_reason]
-    if len(reasons) > _MOST_UNSIZED * len(frames):
+    reasons = [*bad, *(each.size_reason for each in frames if each.size_reason)]
+    if len(reasons) > _MOST_UNSIZED * (len(frames) + len(bad)):
         return None, window.commonest(reasons)
     size = size_of([each.grains for each in frames if each.grains and not each.size_reason], sizing)
     return (Size(**asdict(replace(size, oversize=lumps))) if size else None), None

@@ -56,13 +56,13 @@ def test_a_feed_beyond_that_is_named(mill, particles, code):
 
 
 def test_a_chute_that_is_full_is_never_empty(mill):
-    for particles in (1500, 3000):
+    for particles in (1500, 3000, 8000):
         reason = mill.inspect(frames(1, particles=particles)[0])["reason"]
         assert reason["code"] in ("feed_high", "too_crowded")
 
 
 def test_a_model_that_cannot_make_up_for_the_feed_holds_outside_its_own(mill):
-    usual = {name: bounds for name, bounds in mill.model.usual.items() if name != "feed"}
+    usual = {name: bounds for name, bounds in mill.model.usual.items() if "feed" not in name}
     bound = Grader(replace(mill.model, usual=usual))
     codes = [after(bound, frames(particles=n))[1].reason for n in (80, 120, 170)]
     assert [reason and reason.code for reason in codes] == ["feed_low", None, "feed_high"]
@@ -83,7 +83,12 @@ def test_a_lump_in_one_frame_of_twenty_is_counted_and_moves_nothing(mill, radius
 
 @pytest.mark.parametrize(
     ("settings", "blamed"),
-    [({"bran_share": 0.24}, False), ({"bran_share": 0.6}, False), ({"light": 0.75}, True)],
+    [
+        ({"bran_share": 0.24}, False),
+        ({"bran_share": 0.6}, False),
+        ({"light": 0.75}, True),
+        ({"light": 1.28}, True),
+    ],
 )
 def test_only_the_lamp_is_blamed_on_the_lamp(mill, settings, blamed):
     assert ("light_drift" in after(mill, frames(**settings))[0].alarms) == blamed
@@ -95,3 +100,14 @@ def test_only_the_lamp_is_blamed_on_the_lamp(mill, settings, blamed):
 def test_a_dead_strobe_is_a_fault_and_an_empty_chute_is_not(mill, settings, state):
     line, summary = after(mill, frames(**settings))
     assert (summary.status, line.line.status().health.state) == ("no_product", state)
+
+
+def test_product_that_has_coarsened_is_no_lumps(mill):
+    size = after(mill, frames(gap_mm=2.6, particles=30))[1].size
+    assert size.oversize < 3
+    assert size.d50 == approx(583 * (2.6 / 0.4) ** 0.42, rel=0.08)
+
+
+def test_a_few_frames_do_not_give_the_size_of_a_window_of_bad_ones(mill):
+    summary = after(mill, frames(30, defocus_px=3) + frames(10))[1]
+    assert (summary.size, summary.size_reason.code) == (None, "blurred")
