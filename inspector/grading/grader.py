@@ -92,6 +92,7 @@ class Grader:
         product = self.product
         with suppress(ValueError):  # A user's feature may fail on so odd a picture.
             measurement = product.measure(product.sample_image(), product.Context())
+            product.warm_up(measurement)
             self._check(measurement)
             if not (measurement.empty or product.not_finite(measurement)):
                 judgement = self.conclude(self._weigh(measurement))

@@ -158,6 +158,10 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
     def sample_image(self) -> Array:
         """Return a small image that takes every kernel to measure."""
 
+    def warm_up(self, measurement: MeasurementType) -> None:
+        """Run, on the sample image's measurement, the kernels that only odd frames reach."""
+        return
+
     def as_8_bits(self, image: Array, white_level: int | None) -> Array:
         """Return an image at the depth and the levels at which `find` sees it."""
         return pixels.to_8_bits(image, white_level)

@@ -107,6 +107,14 @@ def packed(mask: object) -> object:
     return _PACKED + base64.b64encode(png).decode()
 
 
+def unpacked(mask: str) -> Array:
+    png = base64.b64decode(mask.removeprefix(_PACKED))
+    shown = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE)
+    if shown is None:
+        raise ImageError("wrong_size", "the mask is no picture")
+    return shown
+
+
 @lru_cache(maxsize=8)
 def given(height: int, width: int, region: Region | None, mask: str | None) -> Field:
     left, top, across, down = region or (0, 0, width, height)
@@ -118,11 +126,10 @@ def given(height: int, width: int, region: Region | None, mask: str | None) -> F
     field = Field(left, top, left + across, top + down)
     if mask is None:
         return field
-    png = base64.b64decode(mask.removeprefix(_PACKED))
-    shown = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE)
-    if shown is None or shown.shape != (height, width):
-        size = "no picture" if shown is None else f"{shown.shape[1]}×{shown.shape[0]}"
-        raise ImageError("wrong_size", f"the mask is {size}, and the frame {width}×{height}")
+    shown = unpacked(mask)
+    if shown.shape != (height, width):
+        text = f"the mask is {shown.shape[1]}×{shown.shape[0]}, and the frame {width}×{height}"
+        raise ImageError("wrong_size", text)
     return field.within(shown)
 
 

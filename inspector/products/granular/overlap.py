@@ -6,7 +6,7 @@ from inspector.products.granular.separation import Separation
 MOST_COVER = 0.36
 """Of falling grains. Beyond it too many are hidden."""
 _A_COVER, _A_COVER_SQUARED = 0.2, 0.5
-_HEMMED_IN = 0.62  # Grains with less of their outlines seen lie in a tight layer.
+HEMMED_IN = 0.62  # Grains with less of their outlines seen lie in a tight layer.
 # Grains that only touch seem to hide a little too: more with many neighbours, and when blurred.
 _TOUCHING, _A_PARTED_SHARE, _HARMLESS_BLUR = 0.011, 0.026, 0.052
 _DOUBT = 0.008
@@ -17,7 +17,7 @@ def falling(parts: Separation, blur_a_diameter: float) -> float:
     table = parts.table
     areas = table[AREA] * (parts.parted & parts.whole)
     area = areas.sum()
-    if table[SEEN] @ areas <= _HEMMED_IN * area:
+    if table[SEEN] @ areas <= HEMMED_IN * area:
         return 0.0
     hidden = table[HIDDEN] @ (areas > 0) / area
     touching = _TOUCHING + _A_PARTED_SHARE * area / (table[AREA] @ parts.whole)

@@ -18,11 +18,12 @@ from inspector.products.granular import (
     freezing,
     overlay,
     piling,
+    sample,
     search,
 )
 from inspector.products.granular.features import FEATURE_SETS
 from inspector.products.granular.findings import GranularFindings
-from inspector.products.granular.kernels import fates, grain_features
+from inspector.products.granular.kernels import fates
 from inspector.products.granular.measurement import GranularMeasurement
 from inspector.products.granular.mill.process import Mill
 from inspector.products.granular.mill.settings import GapSettings
@@ -32,8 +33,6 @@ from inspector_models.drift import Pile
 from inspector_simulators.rig import MillRig
 
 _COARSE_END = 1.5  # Times the median length.
-_MOST_PILED = 0.48  # Of the frame covered.
-_CLINGING = 0.06  # With more in clumps, grains cling, and do not scatter as piled frames do.
 _LUMP = 2.5  # Times the mean length of the coarsest grains of training.
 
 
@@ -61,9 +60,10 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
         return depth.as_8_bits(image, self.settings, white_level)
 
     def sample_image(self) -> Array:
-        frame = np.full((96, 128), 10, np.uint8)
-        frame[20:40, 20:40] = frame[36:56, 36:56] = frame[60:70, 80:90] = 200
-        return ~frame if self.settings.particles == "dark" else frame
+        return sample.image_for(self.settings)
+
+    def warm_up(self, measurement: GranularMeasurement) -> None:
+        search.afresh(measurement, None).judged()
 
     def disturbed(self, image: Array, rng: np.random.Generator) -> Array:
         levels = image.astype(np.float32)
@@ -80,22 +80,7 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
         return cv2.convertScaleAbs(np.maximum(levels, 0))
 
     def piles(self, images: Sequence[Array]) -> list[Pile]:
-        seen = [self.measure(image) for image in images]
-        if np.mean([each.verdict.grains.in_clumps for each in seen]) > _CLINGING:
-            return []
-        piles = []
-        for count in range(2, len(images) + 1):
-            together = self.measure(piling.piled(images[:count], seen[:count]))
-            if together.empty or together.cover > _MOST_PILED or self.not_finite(together):
-                return []
-            parts = [each.features for each in seen[:count]]
-            if not self.settings.overlapping:  # In a layer more grains touch, but none is hidden.
-                for name in grain_features.NAMES:
-                    together.features[name] = np.concatenate([part[name] for part in parts])
-                areas = together.features[grain_features.NAMES[0]]
-                together.features[grain_features.MEANS] = grain_features.mean_diameters(areas)
-            piles.append(Pile(parts, together.features))
-        return piles
+        return piling.piles(self.measure, images)
 
     def frozen_on(self, images: Sequence[Array], white_level: int | None) -> Self:
         return self.changed(**dict(freezing.frozen(self.settings, images, white_level)))

@@ -153,7 +153,7 @@ def _as_full_layer(gaps: GranularMeasurement, polarity: Polarity) -> GranularMea
 
 
 def _has_strays(found: GranularMeasurement) -> bool:
-    """Say whether much that was left to the ground is far brighter than it, or darker than shade."""
+    """Say whether much of what was left as ground is far brighter, or darker than shade."""
     view, cut = found.view, found.segmentation
     greys = lighting.sample_tiles(segment.with_outside_at(view._replace(levels=view.grey), None))
     flats = lighting.sample_tiles(np.ascontiguousarray(cut.flat[view.field.window]))

@@ -94,3 +94,16 @@ def test_16_bits_with_a_hot_pixel_and_a_high_black_level(black, gain):
     assert sized(deep) == (COUNT, 18)
     frozen = Granular().frozen_on([deep], None)
     assert frozen.measure(deep).size.d50 == approx(18, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"region": (200, 150, 300, 200), "particles": "dark"},
+        {"mask": disc(150, size=(400, 500)), "particles": "bright"},
+        {"channels": (1.1, -0.4, -0.7, 85), "particles": "bright"},
+    ],
+)
+def test_a_line_can_warm_up_under_any_settings(settings):
+    product = Granular(contrast=70, **settings)
+    assert product.measure(product.sample_image()).size.grains >= 3

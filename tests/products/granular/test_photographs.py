@@ -12,6 +12,7 @@ from inspector.calibration import Sizing
 from inspector.errors import UsageError
 from inspector.products.granular.kernels import lighting
 from inspector.products.granular.sizes import size_of
+from inspector_simulators.mill import Mill, render
 from tests.products.granular import scenes
 from tests.shapes import as_bytes, disc, disc_grid, lit
 
@@ -173,3 +174,9 @@ def test_the_background_is_found_under_a_half_filled_frame(flip):
     levels = lighting.background(lighting.sample_tiles(grey), flip)
     expected = np.broadcast_to(20 + 50 * (np.arange(16) + 0.5) / 16, levels.shape)
     assert np.abs(levels - expected).max() < 8
+
+
+@pytest.mark.parametrize("particles", [900, 2000, 5000])
+def test_a_heap_is_not_taken_for_a_tight_layer(particles):
+    frame, _ = render(Mill(particles=particles), np.random.default_rng(1))
+    assert Granular().measure(frame).size_reason.code == "too_crowded"

@@ -1,0 +1,21 @@
+"""Samples of the formats that have changed alone. Never make them again."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import inspector
+from inspector_simulators.mill import Mill, render
+
+
+@pytest.mark.parametrize("gap", ["0.20", "0.80"])
+def test_a_model_of_format_2_has_its_mask_and_its_drift(gap):
+    grader = inspector.load(Path(__file__).parent / "model-2")
+    assert grader.product.settings.mask
+    assert grader.model.grades[0].classifier.drift.slopes.any()
+    rng = np.random.default_rng(1)
+    mill = Mill(float(gap), width=192, height=144, particles=20)
+    decisions = [grader.inspect(render(mill, rng)[0]) for _ in range(20)]
+    classes = [each["grades"]["label"]["class"] for each in decisions]
+    assert classes.count(gap) >= 12
