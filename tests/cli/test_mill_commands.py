@@ -84,6 +84,7 @@ def test_an_ascii_terminal_gets_its_sizes(mill_data):
     )
 
 
+@pytest.mark.long
 def test_the_same_seed_gives_the_same_model_on_any_number_of_cores(mill_data, mill, tmp_path):
     def one_core():
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
@@ -160,6 +161,7 @@ def test_replay_gives_windows_and_a_change_shows_in_the_next(mill_model, mill_da
     assert grades(found) == grades(records("classify", mill_model, mill_data))
 
 
+@pytest.mark.long
 def test_commissioning_from_the_virtual_camera(producer, tmp_path):
     line = tmp_path / "line.toml"
     for gap in ("0.30", "0.50"):

@@ -6,6 +6,7 @@ from tests.support import records
 pytestmark = pytest.mark.usefixtures("shared")  # It keeps the demos' models out of the home folder.
 
 
+@pytest.mark.long
 def test_a_drill_passes_and_a_sabotaged_one_fails(tmp_path):
     report = tmp_path / "report.html"
     options = ("--only", "frozen_camera", "--sabotage", "lost_focus", "--out", report)

@@ -15,6 +15,7 @@ def accuracy(*arguments):
     return records(*arguments)[0]["grades"]["label"]["accuracy"]
 
 
+@pytest.mark.long
 def test_rice(tmp_path):
     records("train", "granular", REAL_DATA / "rice_blends/train", "--out", tmp_path / "rice")
     assert accuracy("evaluate", tmp_path / "rice", REAL_DATA / "rice_blends/test") >= 0.78
@@ -23,6 +24,7 @@ def test_rice(tmp_path):
     } == {"unfamiliar"}
 
 
+@pytest.mark.long
 def test_coffee(tmp_path):
     assert accuracy("train", "granular", REAL_DATA / "coffee", "--out", tmp_path / "m") >= 0.85
     model = inspector.load(tmp_path / "m")
@@ -49,6 +51,7 @@ def test_photographs(name, region, count):
     assert (size and size.grains) == pytest.approx(count, abs=1)
 
 
+@pytest.mark.long
 def test_marble(tmp_path):
     assert (
         accuracy("train", "slab", REAL_DATA / "marble/manifest.csv", "--out", tmp_path / "m")

@@ -41,6 +41,7 @@ def test_a_drawn_polygon_has_its_area_and_centre(blur, streak):
     assert np.average(xs + 1j * ys, weights=scene) == pytest.approx(corners.mean(), abs=0.03)
 
 
+@pytest.mark.long
 def test_the_mill_is_about_as_hard_as_the_papers_data(paper_model, mill_model, tmp_path):
     inspector("simulate", "granular", "--out", tmp_path / "test", "--seed", 1, "--count", 150)
     paper, ours = (

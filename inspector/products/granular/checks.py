@@ -31,8 +31,6 @@ def check_picture(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
     if seen.settings.packed_bed:
         return _bed_fault(seen, usual)
     backdrop = _backdrop_fault(seen, usual)
-    if backdrop is _BRIGHT and seen.segmentation.is_packed:  # The background is product.
-        return _OVERFILLED
     if not (backdrop or seen.empty or _particle_fault(seen, usual)):
         # At a very high feed there are few particles too: they have run together.
         if seen.particles < usual["amount"][0] / 2 and seen.is_packed:
@@ -42,7 +40,7 @@ def check_picture(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
         return feed.fault(feed.count_of(seen.quality, usual), 1, usual)
     # The model's threshold means little in such a frame, so look again without it.
     again = search.afresh(seen, None if backdrop else seen.polarity)
-    if not backdrop and again.is_packed:
+    if backdrop in (None, _BRIGHT) and again.is_packed:  # A bright backdrop may be product.
         return _OVERFILLED
     if again.particles < max(1, _SPARSE * min(usual["amount"][0], 32)):
         return backdrop or (_why_empty(seen, usual) if seen.empty else _particle_fault(seen, usual))

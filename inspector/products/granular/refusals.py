@@ -54,7 +54,7 @@ class Tally:
     def areas(self) -> Array:
         """A frame about the view is one blob, and counts without all that it surrounds."""
         areas, of_blobs = self.parts.table[AREA], self.found.blobs.areas[self.parts.blobs]
-        return np.where(self.parts.whole, areas, np.minimum(areas, of_blobs))
+        return np.asarray(np.where(self.parts.whole, areas, np.minimum(areas, of_blobs)))
 
     @cached_property
     def by_fate(self) -> Array:
@@ -97,9 +97,7 @@ def _overfilled(tally: Tally) -> Reason | None:
 def _in_clumps(tally: Tally) -> Reason | None:
     parts, areas, total = tally.parts, tally.areas, tally.by_fate.sum()
     in_clump = tally.in_clump
-    if (
-        tally.by_fate[SIZED] > _PLENTY_SIZED * total
-    ):  # Those that the border cuts often stay joined.
+    if tally.by_fate[SIZED] > _PLENTY_SIZED * total:  # What the border cuts often stays joined.
         in_clump = in_clump & parts.whole
     if areas @ in_clump <= _MOST_IN_CLUMPS * total:
         return None

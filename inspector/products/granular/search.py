@@ -19,6 +19,7 @@ from inspector_models.arrays import Array
 _BORDER_LOSS = 0.75
 _SMALL = 0.02  # Of the frame. A round view and its parts are larger.
 _RESTLESS = 0.35  # Of the grains' level: with more noise, the ground may hold grains too.
+_EVEN = 0.25  # Likewise.
 _PLAIN_LEAN, _PLAIN_COVER = 0.6, 0.25
 _LEAST_GAPS, _GAPS_SHARE, _LEAST_LAYER_CONTRAST = 20, 0.003, 50
 _LAYER = 0.4  # Of the frame, in whole grains of one size.
@@ -124,12 +125,16 @@ def _on_better_side(view: View, settings: GranularSettings, dirt: Array) -> Gran
     if merits.is_convincing(found):
         return found
     needed = merits.grain_area(found)
-    if found.cover < _PLAIN_COVER and abs(_lean(view)) > _PLAIN_LEAN:
+    is_plain = found.cover < _PLAIN_COVER and abs(_lean(view)) > _PLAIN_LEAN
+    if is_plain:
         needed = 2 * needed + found.segmentation.greys.size / 2
     with suppress(ImageError):
         other = finding.measured(view, "dark" if first == "bright" else "bright", settings, dirt)
         if other.segmentation.greys.size > needed and merits.grain_area(other) > needed:
-            return other
+            # An even ground between ragged particles can be cut up too, but not into a size.
+            is_even = found.segmentation.noise < _EVEN * found.segmentation.brightness
+            if other.size or not (is_plain and is_even):
+                return other
     return _as_full_layer(found, "dark" if first == "bright" else "bright") or found
 
 

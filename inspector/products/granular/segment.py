@@ -25,6 +25,7 @@ _ROUGH_GROUND = 65  # Grey levels. A background whose own spread reaches so far 
 _FAINT = 0.37  # Of the particles' level: with so much noise, they may be only its peaks.
 _FAINTEST = 0.6  # Likewise, if they are many and well shaped.
 _FOLDED_NOISE = 2.2  # Folding leaves little of the noise below the background.
+_UNCORRELATED = 0.65
 _NEXT_TO_NOTHING = 0.005  # Of the frame.
 
 
@@ -100,11 +101,11 @@ class Segmentation:
             return Reason(
                 code="noisy", text="Too little stands out of the background; check the light"
             )
-        rows = self.flat[:: max(len(self.flat) // 64, 1)]
+        rows = np.minimum(self.flat[:: max(len(self.flat) // 64, 1)], min(int(self.noise / 2), 255))
         # Noise differs from its neighbour as much as from any other pixel.
         near = cv2.norm(rows[:, 1:], rows[:, :-1], cv2.NORM_L1)
         far = cv2.norm(rows, np.roll(rows, 23, axis=1), cv2.NORM_L1)
-        if near >= 0.8 * far:
+        if near >= _UNCORRELATED * far:
             return codes.of("noisy").reason()
         return crowded("No even ground shows between the grains")
 
