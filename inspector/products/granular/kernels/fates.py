@@ -18,7 +18,7 @@ _SLIGHT_NOTCHES, MANY_NOTCHES = 0.2, 4.0
 _ODD_SIGMAS = 4
 _LUMP = 3.0  # Times the diameter of the product's coarse end.
 _LEAST_BULK = 20
-_DUST, _DUST_VOLUME = 1 / 8, 0.001  # Of D50; and of the volume, if it is to be left out.
+_DUST, _DUST_VOLUME = 1 / 5, 0.002  # Of D50; and of the volume, if it is to be left out.
 _OUT_OF_FOCUS = 2.0  # Times the blur of the sharpest grains.
 _HARMLESS_BLUR = 0.07  # Of the diameter.
 
