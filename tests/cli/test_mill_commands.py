@@ -115,6 +115,7 @@ def test_a_mistake_ends_with_status_2_and_its_cause(tmp_path, arguments, cause):
     assert cause in inspector(*arguments.split(), status=2, cwd=tmp_path).stderr
 
 
+@pytest.mark.long
 def test_a_users_feature_adds_one_table_and_leaves_the_others(mill_model, mill_data, tmp_path):
     (tmp_path / "mine.py").write_text(
         "import inspector\n@inspector.feature('granular', per_particle=True)\n"

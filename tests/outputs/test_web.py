@@ -162,6 +162,7 @@ def test_an_operators_shift(line):
         expect(page.locator("#offline")).to_be_hidden()
 
 
+@pytest.mark.long
 def test_a_review_on_a_phone_goes_into_a_label_set(slab_model, tmp_path):
     rest = 'camera = { kind = "simulator", rate_hz = 8 }\nweb.bind = "127.0.0.1:0"'
     with running(tmp_path, slab_model, rest) as line:

@@ -81,6 +81,7 @@ def test_sighup_changes_the_model_between_frames_and_refuses_a_bad_one(
     assert [each["seq"] for each in line.of("decision")] == list(range(len(line.of("decision"))))
 
 
+@pytest.mark.long
 def test_a_recording_cut_by_a_kill_replays_to_the_same_decisions(mill_model, paper_model, tmp_path):
     with running(tmp_path, mill_model, SIMULATOR + "recording.continuous = true") as line:
         line.world["dust"] = True

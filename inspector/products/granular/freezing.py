@@ -10,6 +10,7 @@ import numpy as np
 from inspector.errors import ImageError, UsageError
 from inspector.imaging import pixels
 from inspector.products.granular import checks, colours, depth, finding, search, segment
+from inspector.products.granular.features import FEATURE_SETS
 from inspector.products.granular.field import Field
 from inspector.products.granular.kernels import lighting
 from inspector.products.granular.measurement import GranularMeasurement
@@ -34,7 +35,7 @@ def frozen(
     settings = _with(settings, focus_spread_px=_focus_spread(seen))
     if not settings.searches:
         return _with(settings, particles=statistics.mode(each.polarity for each in seen))
-    by_texture = not {"particles", "openings", "grains"} & set(settings.feature_sets)
+    by_texture = FEATURE_SETS.keys() & settings.feature_sets == {"texture"}
     if _most([each.is_packed or (by_texture and not each.size) for each in seen]):
         return _for_a_bed(settings, by_texture)
     seen = [each for each in seen if not each.empty]
