@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage
 
 from inspector import Granular
+from inspector.products.granular import segment
 from inspector.products.granular.kernels import blobs, openings, particles, texture
 from tests.products.granular import twins
 from tests.shapes import as_bytes
@@ -38,7 +39,7 @@ def features(frame):
 
 
 def test_blobs_match_their_twin(frame):
-    found, expected = blobs.connect(blobs.run_ends(frame, 24)), twins.blobs(frame > 24)
+    found, expected = segment.cut(frame, 24).blobs, twins.blobs(frame > 24)
     greys, histogram = blobs.gather(frame, found.runs, found.areas)
     assert found.areas.tolist() == [blob.sum() for blob in expected]
     assert greys.tolist() == [grey for blob in expected for grey in frame[blob]]

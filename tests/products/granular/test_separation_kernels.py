@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, stats
 
+from inspector.products.granular import segment
 from inspector.products.granular.kernels import (
     blobs,
     bridges,
@@ -44,7 +45,7 @@ class Stages:
         self.flat = flat
         self.threshold = threshold
         self.min_area = min_area
-        self.blobs = blobs.connect(blobs.run_ends(flat, threshold))
+        self.blobs = segment.cut(flat, threshold).blobs
         runs, first_run, _, areas = self.blobs
         self.wanted = np.flatnonzero(areas >= min_area)
         self.areas = areas[self.wanted]

@@ -132,11 +132,6 @@ def _connect(ends: Array) -> tuple[Array, Array, Array, Array]:
     return runs, first_run[: count + 1], boxes, areas
 
 
-def connect(ends: Array) -> Blobs:
-    """Join the runs that `run_ends` found into blobs."""
-    return Blobs(*_connect(ends))
-
-
 @kernel
 def whole_particles(
     boxes: Array, areas: Array, left: int, top: int, right: int, bottom: int, min_area: int
