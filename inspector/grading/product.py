@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -131,13 +132,9 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
             work = measurement.pixels_to_share
         except sets.FAILURES as error:
             sets.fail_frame("The product's find", error)
-        if work:
-            own = side_by_side(lambda each: each.features_of(measurement), self._own_sets, work)
-            for features in own:
-                measurement.features.update(features)
-        else:
-            for each in self._own_sets:
-                measurement.features.update(each.features_of(measurement))
+        own = side_by_side(methodcaller("features_of", measurement), self._own_sets, work)
+        for features in own:
+            measurement.features.update(features)
         for each in self.users_sets:  # Last, since they may read the features so far.
             measurement.features.update(each.features_of(measurement))
         return measurement
@@ -178,8 +175,8 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
         """Measure the first two 8-bit images as one view, then three. Only a feed needs it."""
         return []
 
-    def class_reference(self, frames: Sequence[Features]) -> list[float] | None:
-        """Return what `findings` needs to know of one class, from its training frames."""
+    def class_reference(self, frames: Sequence[Features], usual: Ranges) -> list[float] | None:
+        """Return what `findings` needs to know of one class, from its frames and their quality."""
         return None
 
     def check_picture(self, measurement: MeasurementType, usual: Ranges) -> Reason | None:

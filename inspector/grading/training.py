@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from inspector import parallel
 from inspector.errors import UsageError
 from inspector.grading.dataset import MAX_CLASSES, Sample, class_key, classes_of
-from inspector.grading.feature_sets import Features
 from inspector.grading.measuring import TrainingFrame, freeze, measure_all
 from inspector.grading.piles import measure_piles
 from inspector.grading.product import FEED, MADE_UP_FEED, AnyProduct
@@ -99,7 +98,7 @@ def train(
         usual=usual,
         frame_sizes=sizes if len(sizes) <= _MOST_FRAME_SIZES else [],
         grades=[each.grade for each in trained],
-        references=_references(product, trained, frames),
+        references=_references(product, trained, measured),
         feature_versions={each.name: each.version for each in product.feature_sets},
     )
     return Training(model, samples, measured, trained)
@@ -141,13 +140,14 @@ def _numbered(labels: Sequence[str], classes: Sequence[str]) -> Array:
 
 
 def _references(
-    product: AnyProduct, trained: Sequence[Trained], frames: Sequence[Features]
+    product: AnyProduct, trained: Sequence[Trained], measured: Sequence[TrainingFrame]
 ) -> dict[str, list[list[float]]]:
     references: dict[str, list[list[float]]] = {}
     for each in trained:
         for label in range(len(each.grade.classes)):
-            members = [frames[index] for index in np.flatnonzero(each.labels == label).tolist()]
-            if reference := product.class_reference(members):
+            members = [measured[index] for index in np.flatnonzero(each.labels == label).tolist()]
+            usual = _usual([member.quality for member in members])
+            if reference := product.class_reference([member.features for member in members], usual):
                 references.setdefault(each.grade.name, []).append(reference)
     return references
 

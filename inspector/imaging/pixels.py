@@ -61,15 +61,19 @@ def to_8_bits(image: Array, white_level: int | None) -> Array:
     return cv2.convertScaleAbs(image, alpha=255 / white_level)
 
 
+def grey_or_rgb(image: Array) -> Array:
+    """Return an image with no alpha and no axis for a lone channel, as the kernels take it."""
+    if image.ndim == 3 and image.shape[2] != 3:
+        image = image[..., 0] if image.shape[2] == 1 else image[..., :3]
+    # numba compiles anew for a read-only array, which would stall a line on such a frame.
+    return image if image.flags.carray else image.copy()
+
+
+def luminance(image: Array) -> Array:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
 def to_grey(image: Array, white_level: int | None) -> Array:
     """Return contiguous 8-bit luminance."""
     check(image)
-    if image.ndim == 3 and image.shape[2] == 1:
-        image = image[..., 0]
-    elif image.ndim == 3 and image.shape[2] == 4:
-        image = image[..., :3]
-    image = to_8_bits(image, white_level)
-    if image.ndim == 3:
-        return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    # numba compiles anew for a read-only array, which would stall a line on such a frame.
-    return image if image.flags.carray else image.copy()
+    return luminance(to_8_bits(grey_or_rgb(image), white_level))

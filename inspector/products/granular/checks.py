@@ -37,7 +37,7 @@ def check_picture(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
             return _OVERFILLED
         if seen.particles < _SPARSE * usual["amount"][0]:
             return Reason(code="sparse", text=f"Only {seen.particles} particles are in view")
-        return feed.fault(feed.count_of(seen.quality, usual), 1, usual)
+        return feed.fault(feed.of_frame(seen.quality, usual), 1)
     # The model's threshold means little in such a frame, so look again without it.
     again = search.afresh(seen, None if backdrop else seen.polarity)
     if backdrop in (None, _BRIGHT) and again.is_packed:  # A bright backdrop may be product.

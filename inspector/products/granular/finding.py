@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from inspector.errors import ImageError
+from inspector.imaging import pixels
 from inspector.products.granular import field, segment
 from inspector.products.granular.field import Field
 from inspector.products.granular.kernels import census, mixing, packed_masks
@@ -22,10 +23,7 @@ def in_field(image: Array, settings: GranularSettings) -> tuple[Array, Field]:
     area = field.given(image.shape[0], image.shape[1], settings.region, settings.mask)
     if image.ndim == 3 and image.shape[2] == 4:
         image, area = _without_alpha(image, area, settings.particles)
-    elif image.ndim == 3 and image.shape[2] == 1:
-        image = image[..., 0]
-    # numba compiles anew for a read-only array, which would stall a line on such a frame.
-    return image if image.flags.carray else image.copy(), area
+    return pixels.grey_or_rgb(image), area
 
 
 def _without_alpha(image: Array, area: Field, polarity: Polarity | None) -> tuple[Array, Field]:
@@ -43,7 +41,7 @@ def _without_alpha(image: Array, area: Field, polarity: Polarity | None) -> tupl
 
 
 def view_of(image: Array, area: Field, settings: GranularSettings) -> View:
-    grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    grey = pixels.luminance(image)
     view = View(grey, grey, area, settings.channels)
     if settings.channels:
         if image.ndim == 2:

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
 from inspector.contracts.messages import Reason
+from inspector.products.granular.feed import Feed
 from inspector.products.granular.sizes import Grains
 from inspector_models.arrays import Array
 
@@ -17,7 +18,7 @@ class GranularFindings(BaseModel):
     shape: tuple[int, int] = Field(exclude=True)
     gain: float = Field(exclude=True)
     """By how much the frame was brightened to make up for the light."""
-    feed: float = Field(exclude=True)
+    feed: SkipValidation[Feed] = Field(exclude=True)
     grains: SkipValidation[Grains | None] = Field(exclude=True)
     """None where the frame shows no product."""
     size_reason: Reason | None = Field(exclude=True)

@@ -76,10 +76,7 @@ class GranularMeasurement(Measurement):
         found = self.segmentation.blobs
         owners = np.zeros(found.areas.size, np.int32)
         owners[self.chosen] = np.arange(1, self.particles + 1)
-        unused = np.empty(self.grey.shape, np.int32)
-        return painting.paint(
-            found.runs, found.first_run, owners, np.arange(owners.size + 1), unused
-        )
+        return painting.paint(found.runs, found.first_run, owners, *self.grey.shape)
 
     @cached_property
     def separation(self) -> Separation:
@@ -148,15 +145,17 @@ class GranularMeasurement(Measurement):
         if background is None or self.view.mix or self.view.is_folded:
             background = segment.background_level(self.view, self.polarity)
         lengths, widths = grain_features.mean_extents(table)
+        amount = max(self.particles, 1)
+        grains = table.shape[1] * math.exp(_HIDDEN_A_COVER * self.cover)
+        if self.settings.packed_bed:  # It has no count.
+            amount = grains = 1
         return {
             "background": background,
             "noise": found.noise,
             "brightness": found.brightness,
             "clipped": found.clipped,
-            "amount": 1 if self.settings.packed_bed else max(self.particles, 1),
-            FEED: 1
-            if self.settings.packed_bed
-            else table.shape[1] * math.exp(_HIDDEN_A_COVER * self.cover),
+            "amount": amount,
+            FEED: grains,
             "grain_length_px": lengths,
             "grain_width_px": widths,
             "sharpness_across": across,

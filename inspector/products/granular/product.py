@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from inspector.contracts.messages import Reason
+from inspector.grading.feature_sets import Features
 from inspector.grading.grader import Grader, Judgement
 from inspector.grading.product import Product, Ranges
 from inspector.products.granular import (
@@ -85,6 +86,9 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
     def frozen_on(self, images: Sequence[Array], white_level: int | None) -> Self:
         return self.changed(**dict(freezing.frozen(self.settings, images, white_level)))
 
+    def class_reference(self, frames: Sequence[Features], usual: Ranges) -> list[float] | None:
+        return feed.class_reference(usual)
+
     def check_picture(self, measurement: GranularMeasurement, usual: Ranges) -> Reason | None:
         return checks.check_picture(measurement, usual)
 
@@ -101,7 +105,7 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
             boxes=measurement.segmentation.boxes_seen,
             shape=(len(measurement.grey), measurement.grey.shape[1]),
             gain=_light_gain(measurement, usual),
-            feed=feed.count_of(measurement.quality, usual),
+            feed=feed.of_frame(measurement.quality, usual),
             grains=verdict.grains if verdict else None,
             size_reason=verdict.reason if verdict else None,
         )

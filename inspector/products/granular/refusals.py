@@ -37,7 +37,7 @@ class Tally:
 
     found: Segmentation
     parts: Separation
-    field_area: int
+    cover: float
     fate: Array
     in_clump: Array
     """Whether each grain is a clump, whatever its fate."""
@@ -45,10 +45,6 @@ class Tally:
     """The D50 of those that are sized."""
     blur_px: float
     falling: float
-
-    @property
-    def cover(self) -> float:
-        return self.found.greys.size / self.field_area
 
     @cached_property
     def areas(self) -> Array:
@@ -122,7 +118,8 @@ def _too_coarse(tally: Tally) -> Reason | None:
     left_out = tally.by_fate[CUT] + tally.by_fate[OVERSIZE]
     if tally.by_fate[SIZED] < _LEAST_WHOLE * left_out and tally.cover > _LEAST_COVER:
         return codes.of("too_coarse").reason()
-    largest = tally.areas[tally.fate != SIZED].max(initial=0) / tally.field_area
+    largest = tally.areas[tally.fate != SIZED].max(initial=0)
+    largest *= tally.cover / max(tally.found.greys.size, 1)
     if largest > _LARGEST_THING:
         text = f"One thing or shadow covers {largest:.0%} of the frame; leave it out by a region"
         return Reason(code="too_coarse", text=text)

@@ -54,11 +54,12 @@ class Separation:
         parted = np.flatnonzero(self.parted)
         for grain in parted[np.argsort(-self.table[grains.AREA, parted])].tolist():
             corners = np.rint(16 * self.polygon(grain)).astype(np.int32)
-            cv2.fillPoly(places, [corners], grain + 1, shift=4)
+            cv2.fillPoly(places, [corners], int(numbers[grain]), shift=4)
         owners = np.zeros(found.blobs.areas.size, np.int32)
-        owners[self.blobs] = np.where(self.parted, -1, np.arange(1, self.blobs.size + 1))
-        runs, first_run = found.blobs.runs, found.blobs.first_run
-        return painting.paint(runs, first_run, owners, np.r_[0, numbers], places)
+        owners[self.blobs] = np.where(self.parted, -1, numbers)
+        labels = painting.paint(found.blobs.runs, found.blobs.first_run, owners, *places.shape)
+        np.copyto(labels, places, where=labels < 0)
+        return labels
 
 
 def separate(

@@ -62,7 +62,7 @@ def judge(
     falling = overlap.falling(parts, blur / max(middle, 1)) if overlapping is None else overlapping
     if cover > overlap.MOST_COVER:
         falling = round(falling)
-    tally = refusals.Tally(found, parts, field.area, fate, in_clump, middle, blur, falling)
+    tally = refusals.Tally(found, parts, cover, fate, in_clump, middle, blur, falling)
     frame = sizes.Grains(
         diameters[sized] / overlap.enlargement(falling * cover),
         weights[sized],

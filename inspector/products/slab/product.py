@@ -103,7 +103,7 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
             shrink=int(np.median([slab.shrink for slab in slabs])),
         )
 
-    def class_reference(self, frames: Sequence[Features]) -> list[float] | None:
+    def class_reference(self, frames: Sequence[Features], usual: Ranges) -> list[float] | None:
         if "lab" not in frames[0]:
             return None
         return list(np.median([frame["lab"] for frame in frames], axis=0).round(2).tolist())

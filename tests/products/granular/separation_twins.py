@@ -419,8 +419,8 @@ def least_feret(polygon):
     return np.ptp(corners @ normals.T, axis=0).min()
 
 
-def painted(masks, owners, numbers, places):
-    labels = np.zeros(places.shape, int)
-    for mask, owner in zip(masks, owners, strict=True):
-        labels[mask] = numbers[places[mask]] if owner < 0 else numbers[owner]
+def painted(masks, numbers, shape):
+    labels = np.zeros(shape, int)
+    for mask, number in zip(masks, numbers, strict=True):
+        labels[mask] = number
     return labels

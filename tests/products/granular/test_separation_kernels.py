@@ -1,89 +1,26 @@
 """Each stage's twin is given the kernel's own input, so that a tie in one spoils no other."""
 
 import math
-from functools import cache, cached_property
-from itertools import pairwise, starmap
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
-from scipy import ndimage, stats
+from scipy import ndimage
 
-from inspector.products.granular import segment
 from inspector.products.granular.kernels import (
     blobs,
     bridges,
     edges,
-    fates,
-    grain_features,
     grains,
     matching,
-    mixing,
     notches,
-    outlines,
     painting,
 )
 from tests.products.granular import scenes
 from tests.products.granular import separation_twins as twins
-from tests.products.granular.twins import blobs as blob_masks
+from tests.products.granular.stages import THRESHOLD, Stages, spans
 from tests.shapes import as_bytes, disc, lit, rectangle
-
-THRESHOLD = 100
-
-
-def spans(firsts):
-    return list(starmap(range, pairwise(firsts)))
-
-
-def as_complex(rows):
-    return rows[0].astype(float) + 1j * rows[1].astype(float)
-
-
-class Stages:
-    """What each kernel makes of a frame, joined up as in `separation.separate`."""
-
-    def __init__(self, flat, threshold=THRESHOLD, min_area=1, convex=()):
-        self.flat = flat
-        self.threshold = threshold
-        self.min_area = min_area
-        self.blobs = segment.cut(flat, threshold).blobs
-        runs, first_run, _, areas = self.blobs
-        self.wanted = np.flatnonzero(areas >= min_area)
-        self.areas = areas[self.wanted]
-        self.traced = outlines.trace(flat, threshold, runs, first_run, areas, self.wanted, False)
-        is_convex = np.isin(self.wanted, convex)
-        self.thicknesses = outlines.thicknesses(*self.traced[1:], self.areas, is_convex)
-        self.points = as_complex(self.traced.points[:, : self.traced.first_point[-1]])
-        self.notched = notches.find(*self.traced, self.thicknesses, False)
-        ends, shapes, first_notch = self.notched
-        self.first_of_blob = first_notch[self.traced.first_loop]
-        self.targets, self.costs = bridges.candidates(
-            flat, threshold, self.traced.points, ends, shapes, self.first_of_blob, self.thicknesses
-        )
-        self.onwards = matching.cheapest(self.targets, self.costs)
-        self.table, self.parents, self.outline, self.first_point = grains.assemble(
-            flat, threshold, *self.traced, *self.notched, self.onwards, self.areas
-        )
-
-    @cached_property
-    def masks(self):
-        return blob_masks(self.flat > self.threshold)
-
-    @cached_property
-    def loops(self):
-        """A list of loops for each blob."""
-        every = [self.points[span] for span in spans(self.traced.first_point)]
-        return [every[first:past] for first, past in pairwise(self.traced.first_loop)]
-
-    @cached_property
-    def notches(self):
-        return [
-            twins.Notch(*ends, complex(*shape[:2]), complex(*shape[2:4]), shape[notches.STRENGTH])
-            for ends, shape in zip(self.notched.ends, self.notched.shapes.tolist(), strict=True)
-        ]
-
-    @cached_property
-    def polygons(self):
-        return [as_complex(self.outline[:, span]) for span in spans(self.first_point)]
 
 
 def speckled(mask, seed=0):
@@ -300,12 +237,9 @@ def test_clear_of_rim_matches_its_twin(stages):
 
 
 def test_painting_matches_its_twin(stages):
-    rng = np.random.default_rng(3)
-    owners = rng.integers(-1, 3, len(stages.masks), np.int32)
-    numbers = rng.integers(1, 1000, 9)
-    places = rng.integers(0, 9, stages.flat.shape, np.int32)
-    found = painting.paint(stages.blobs.runs, stages.blobs.first_run, owners, numbers, places)
-    assert np.array_equal(found, twins.painted(stages.masks, owners, numbers, places))
+    numbers = np.random.default_rng(3).integers(-1, 1000, len(stages.masks), np.int32)
+    found = painting.paint(stages.blobs.runs, stages.blobs.first_run, numbers, *stages.flat.shape)
+    assert np.array_equal(found, twins.painted(stages.masks, numbers, stages.flat.shape))
 
 
 def test_each_blob_has_one_clockwise_loop_and_one_the_other_way_for_each_hole():
@@ -369,84 +303,7 @@ def test_a_rectangle_has_its_length_width_and_slot(degrees):
     assert grains.least_ferets(stages.outline, stages.first_point) == pytest.approx([30], abs=0.7)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (37, 65)])
-@pytest.mark.parametrize("mix", [(0.3, 0.59, 0.11, 0.0), (2.5, -3.1, 0.4, 90.0), (-1.0, 0, 0, 255)])
-def test_mixed_is_the_rounded_weighted_sum(shape, mix):
-    rgb = np.random.default_rng(4).integers(0, 256, (*shape, 3), np.uint8)
-    expected = np.clip(rgb @ np.array(mix[:3]) + mix[3], 0, 255)
-    fixed_point_error = (3 * 255 + 1) / mixing._ONE
-    found = mixing.mixed(rgb, *map(float, mix))
-    np.testing.assert_allclose(found, expected, 0, 0.5 + fixed_point_error)
-
-
-def test_moments_are_each_kinds_mean_and_covariance_and_0_for_an_absent_one():
-    rng = np.random.default_rng(5)
-    samples = 120 + rng.normal(0, 20, (300, 3)) @ rng.normal(size=(3, 3))
-    kinds = rng.choice([mixing.GROUND, mixing.DOUBTFUL], 300)
-    means, scatters = mixing.moments(samples, kinds)
-    for kind in (mixing.GROUND, mixing.DOUBTFUL):
-        own = samples[kinds == kind]
-        np.testing.assert_allclose(means[kind], own.mean(axis=0))
-        np.testing.assert_allclose(scatters[kind], np.cov(own.T, bias=True), atol=1e-5)
-    assert not means[mixing.GRAIN].any()
-    assert not scatters[mixing.GRAIN].any()
-
-
-@pytest.mark.parametrize("size", [1, 2, 500])
-@pytest.mark.parametrize("share", [0.02, 0.5, 0.9])
-def test_weighted_rank_is_the_weighted_quantile(size, share):
-    values, weights = np.random.default_rng(size).lognormal(size=(2, size))
-    weights[1::3] = 0
-    expected = np.quantile(values, share, weights=weights, method="inverted_cdf")
-    assert 0 <= fates.weighted_rank(values, weights, share) - expected <= np.ptp(values) / 10_000
-
-
-def test_weighted_rank_ignores_a_huge_value_of_no_weight():
-    areas = np.array([20.0, 20.0, 30.0, 2e6])
-    assert fates.weighted_rank(areas, areas * (areas < 100), 0.5) == pytest.approx(20, rel=0.01)
-
-
-def test_weighted_rank_of_nothing_is_0():
-    assert fates.weighted_rank(np.zeros(0), np.zeros(0), 0.5) == 0
-
-
 def test_mean_greys_match_their_twin(stages):
     greys, _ = blobs.gather(stages.flat, stages.blobs.runs, stages.blobs.areas)
     expected = [stages.flat[mask].mean() for mask in stages.masks]
     np.testing.assert_allclose(blobs.mean_greys(greys, stages.blobs.areas), expected)
-
-
-@pytest.mark.parametrize("count", [1, 300])
-def test_mean_diameters_are_weighted_by_count_length_area_and_volume(count):
-    diameters = np.random.default_rng(6).lognormal(2.5, 0.6, count)
-    expected = [np.average(diameters, weights=diameters**power) for power in range(4)]
-    found = grain_features.mean_diameters(math.pi / 4 * diameters**2)
-    np.testing.assert_allclose(np.exp(found), expected)
-
-
-def test_mean_diameters_of_no_grains_are_0():
-    assert grain_features.mean_diameters(np.zeros(0)).tolist() == [0] * 4
-
-
-def blurred_disc(radius, blur):
-    """Return a disc under a Gaussian blur, exactly: the chance that a scattered ray hits it."""
-    ys, xs = np.indices((2 * radius + 31,) * 2)
-    squares = (xs - radius - 15.3) ** 2 + (ys - radius - 14.8) ** 2
-    return as_bytes(200 * stats.ncx2.cdf((radius / blur) ** 2, 2, squares / blur**2))
-
-
-@pytest.mark.parametrize("threshold", [60, 100, 140])
-@pytest.mark.parametrize(("radius", "blur"), [(8, 1), (15, 0.8), (15, 2), (30, 1.5), (30, 3)])
-def test_probe_finds_a_discs_radius_and_blur_at_any_threshold(radius, blur, threshold):
-    stages = Stages(blurred_disc(radius, blur), threshold)
-    table = stages.table
-    gains, blurs = edges.probe(stages.flat, stages.outline, stages.first_point, table[grains.WIDTH])
-    assert np.sqrt((table[grains.AREA] + gains) / math.pi) == pytest.approx([radius], abs=0.1)
-    assert blurs == pytest.approx([blur], rel=0.12)
-
-
-def test_probe_leaves_an_unseen_outline_alone():
-    stages = Stages(blurred_disc(15, 2), 60)
-    stages.outline[2] = 0
-    widths = stages.table[grains.WIDTH]
-    assert not edges.probe(stages.flat, stages.outline, stages.first_point, widths).any()

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from inspector.calibration import Sizing
 from inspector.contracts.messages import Reason, Size, Summary
 from inspector.grading import window
@@ -83,8 +85,8 @@ def _with_product(judgements: Sequence[Judgement]) -> list[GranularFindings]:
 def _feed_fault(frames: Sequence[GranularFindings], grader: Grader) -> Reason | None:
     if not frames:
         return None
-    mean = sum(each.feed for each in frames) / len(frames)
-    return feed.fault(mean, len(frames), grader.model.usual)
+    mean = feed.Feed(*np.mean([each.feed for each in frames], axis=0).tolist())
+    return feed.fault(feed.for_its_size(mean, grader.model), len(frames))
 
 
 def _size(

@@ -8,10 +8,11 @@ import pytest
 from pytest import approx
 
 from inspector.contracts.registers import Status
-from inspector.grading.grader import Grader
+from inspector.grading.grader import Grader, load
 from inspector_drivers.frames import Frame
 from inspector_simulators.mill import Mill, render
 from tests.lines import LineUnderTest
+from tests.support import inspector
 
 FRAMES = 40
 
@@ -63,9 +64,21 @@ def test_a_chute_that_is_full_is_never_empty(mill):
 
 def test_a_model_that_cannot_make_up_for_the_feed_holds_outside_its_own(mill):
     usual = {name: bounds for name, bounds in mill.model.usual.items() if "feed" not in name}
-    bound = Grader(replace(mill.model, usual=usual))
+    bound = Grader(replace(mill.model, usual=usual, references={}))
     codes = [after(bound, frames(particles=n))[1].reason for n in (80, 120, 170)]
     assert [reason and reason.code for reason in codes] == ["feed_low", None, "feed_high"]
+
+
+def test_such_a_model_holds_outside_the_feed_of_the_class_of_that_size(tmp_path):
+    for gap, particles in ((0.3, 240), (0.4, 130), (0.5, 70)):
+        (tmp_path / f"data/{gap}").mkdir(parents=True)
+        for number, image in enumerate(frames(20, gap_mm=gap, particles=particles)):
+            cv2.imwrite(tmp_path / f"data/{gap}/{number}.bmp", image)
+    inspector("train", "granular", tmp_path / "data", "--method", "paper", "--out", tmp_path / "m")
+    grader = load(tmp_path / "m")
+    assert after(grader, frames(gap_mm=0.5, particles=70))[1].status == "ok"
+    assert after(grader, frames(gap_mm=0.5, particles=130))[1].reason.code == "feed_high"
+    assert after(grader, frames(gap_mm=0.3, particles=130))[1].reason.code == "feed_low"
 
 
 @pytest.mark.parametrize("radius", [40, 100])
