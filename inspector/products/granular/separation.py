@@ -57,7 +57,8 @@ class Separation:
             cv2.fillPoly(places, [corners], int(numbers[grain]), shift=4)
         owners = np.zeros(found.blobs.areas.size, np.int32)
         owners[self.blobs] = np.where(self.parted, -1, numbers)
-        labels = painting.paint(found.blobs.runs, found.blobs.first_run, owners, *places.shape)
+        height, width = found.flat.shape
+        labels = painting.paint(found.blobs.runs, found.blobs.first_run, owners, height, width)
         np.copyto(labels, places, where=labels < 0)
         return labels
 
