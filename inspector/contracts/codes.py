@@ -199,6 +199,8 @@ _BUILT_IN = (
             _SENSOR_FAULT, "no_product"),
     _reason(59, "misshapen", "Most of what was found is not shaped like grains",
             "use a ground that differs from every part of them", _CLIP, "bad_image"),
+    _reason(60, "overlooked", "Things in view are too like the ground to be sized",
+            "use a ground that differs from every kind of grain, or a region", _CLIP, "bad_image"),
 
     Code(100, "camera", "The camera gives no frames", "check the camera and its trigger",
          _SENSOR_FAULT, holds="stale"),

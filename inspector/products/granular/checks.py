@@ -14,11 +14,15 @@ SIGMA_A_SHARPNESS = 0.4
 TOLERATED_BLUR_PX = 0.5  # Training has seen copies with more.
 _SPARSE = 1 / 8
 _BLACK = 30
+_FOREIGN = 0.12  # Of the outlines, in edges that no grain explains.
 _STRAY_LIGHT = 1.5  # Grey levels.
 
 _NO_PRODUCT = Reason(code="empty", text="No particles in view; check the chute and the strobe")
 _DARK = codes.of("dark").reason()
 _OVERFILLED = Reason(code="too_crowded", text="The product fills the view; lower the feed")
+_FOREIGN_GRAINS = Reason(
+    code="other_product", text="Grains of another colour are in view", features=["overlooked"]
+)
 _UNLIT = codes.of("unlit").reason()
 _BRIGHT = codes.of("bright").reason()
 _CLIPPED = codes.of("clipped").reason()
@@ -35,7 +39,9 @@ def check_picture(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
         # At a very high feed there are few particles too: they have run together.
         if seen.particles < usual["amount"][0] / 2 and seen.is_packed:
             return _OVERFILLED
-        if seen.particles < _SPARSE * usual["amount"][0]:
+        if seen.quality["overlooked"] > usual.get("overlooked", (0, 0))[1] + _FOREIGN:
+            return _FOREIGN_GRAINS
+        if max(seen.particles, seen.grains.shape[1]) < _SPARSE * usual["amount"][0]:
             return Reason(code="sparse", text=f"Only {seen.particles} particles are in view")
         return feed.fault(feed.of_frame(seen.quality, usual), 1)
     # The model's threshold means little in such a frame, so look again without it.

@@ -42,13 +42,18 @@ def _without_alpha(image: Array, area: Field, polarity: Polarity | None) -> tupl
 
 def view_of(image: Array, area: Field, settings: GranularSettings) -> View:
     grey = pixels.luminance(image)
-    view = View(grey, grey, area, settings.channels)
+    view = View(image, grey, grey, area, settings.channels)
     if settings.channels:
         if image.ndim == 2:
             raise ImageError("not_colour", "the image is grey, and the model was trained on colour")
         view = view._replace(levels=mixing.mixed(image, *settings.channels))
-    view = view.folded() if settings.both_sides else view
-    return view.smoothed(settings.smoothing_px) if settings.smoothing_px else view
+    if settings.both_sides:
+        view = view.folded(settings.shade)
+    if settings.smoothing_px:
+        view = view.smoothed(settings.smoothing_px)
+    if settings.closing_px and settings.particles:
+        view = view.closed(settings.closing_px, settings.particles)
+    return view
 
 
 def measured(

@@ -51,15 +51,20 @@ def frozen(
             threshold=layer.settings.threshold,
             channels=layer.view.mix,
         )
+    settings = _with(
+        settings,
+        smoothing_px=statistics.median_low(each.view.smoothing_px for each in seen),
+        closing_px=statistics.median_low(each.view.closing_px for each in seen),
+    )
     if _most([each.view.is_folded for each in seen]):
-        settings = _with(settings, both_sides=True, particles="bright")
+        shade = statistics.mode(each.view.shade for each in seen if each.view.is_folded)
+        settings = _with(settings, both_sides=True, shade=shade, particles="bright")
         return _with_levels(settings, images)
     settings = _with(settings, channels=settings.channels or _mix(images, seen, settings))
     polarities = [each.polarity for each in seen if bool(each.view.mix) == bool(settings.channels)]
     settings = _with(
         settings,
         particles=statistics.mode(polarities) if polarities else search.side_of(seen[0].view),
-        smoothing_px=statistics.median_low(each.view.smoothing_px for each in seen),
     )
     return _with_levels(settings, images)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from inspector.products.granular.kernels import fates
-from inspector.products.granular.kernels.grains import AREA, FULLNESS, NOTCHES, SEEN, WIDTH
+from inspector.products.granular.kernels.grains import AREA, FULLNESS, NOTCHES, SEEN
 from inspector.products.granular.measurement import GranularMeasurement
 from inspector_models.arrays import Array
 
@@ -14,6 +14,7 @@ _WELL_SEEN, _BARELY_SEEN = 0.7, 0.3  # Of an outline.
 _TIGHT_BLOB, _TIGHT_SEEN, _TIGHT_SHARE = 0.2, 0.6, 0.4
 _ALIKE = 1.6  # In area.
 _LEAST_ALIKE = 5
+_DEEPEST_DENT = 0.2
 _SPECK = 1 / 6  # Of the typical grain's area.
 
 
@@ -48,6 +49,13 @@ def soundness(found: GranularMeasurement) -> float:
     return float(_grain_like_areas(found) @ seen / max(_whole_area(found), 1))
 
 
+def dent(found: GranularMeasurement) -> float:
+    """Return by how much the whole grains fall short of ellipses, on average."""
+    parts = found.separation
+    shortfalls = np.clip(1 - parts.table[FULLNESS], 0, _DEEPEST_DENT)
+    return float(shortfalls @ (parts.table[AREA] * parts.whole) / max(_whole_area(found), 1))
+
+
 def regularity(found: GranularMeasurement) -> float:
     """Return the area in full grains of about the typical size: neither shards nor clumps."""
     areas = _grain_like_areas(found)
@@ -56,11 +64,6 @@ def regularity(found: GranularMeasurement) -> float:
     if np.count_nonzero(alike) < _LEAST_ALIKE:
         return 0.0
     return float(areas @ (alike * np.minimum(found.separation.table[SEEN] / _BARELY_SEEN, 1)))
-
-
-def typical_width(found: GranularMeasurement) -> float:
-    parts = found.separation
-    return fates.weighted_rank(parts.table[WIDTH], parts.table[AREA] * parts.whole, 0.6)
 
 
 def is_tight(found: GranularMeasurement) -> bool:

@@ -32,6 +32,14 @@ _MOST_SMOOTHED_COVER = 0.6  # Beyond it, smoothing fills what little ground show
 _SMOOTHING_A_WIDTH, _LEAST_SMOOTHING_PX = 1 / 35, 0.8
 _FEW_HOLES = 5
 _FLAWLESS, _AS_SOUND = 0.8, 0.04
+_OVERLOOKED = 0.15
+_DIM = 0.2  # Of the threshold.
+_CLEAN, _CLEAN_IN_NOISE = 0.93, 0.99
+_QUIET = 0.2  # Of the grains' level, in noise.
+_SHADES = (0.45, 1.0)
+_MOST_CLOSED_COVER, _DENTED, _CREASED = 0.32, 0.012, 0.17
+_CLOSING_A_WIDTH = 0.25
+_ROUNDER, _WIDER = 0.8, 1.1
 _MERGED = 1.5  # Times the width.
 
 
@@ -61,9 +69,12 @@ def side_of(view: View) -> Polarity:
 
 def at_best_level(found: GranularMeasurement) -> GranularMeasurement:
     """Cut lower if that finds dim grains, and higher if that opens up a tight layer."""
-    if lower := found.segmentation.lower_threshold:
-        with suppress(ImageError):
+    with suppress(ImageError):
+        if lower := found.segmentation.lower_threshold:
             found = _with_more_grains(found, _cut_at(found, lower))
+        if found.overlooked > _OVERLOOKED or found.view.is_folded:
+            lowest = _cut_at(found, int(_DIM * found.segmentation.threshold))
+            found = _with_more_grains(found, lowest) if _is_clean(lowest) else found
     return _opened_up(found) if merits.is_tight(found) else found
 
 
@@ -85,7 +96,7 @@ def _unaided(
         return found
     found = at_best_level(found)
     may_smooth = found.settings.contrast is None and not merits.is_tight(found)
-    return _smoothed_if_better(found) if may_smooth else found
+    return _closed_if_better(_smoothed_if_better(found)) if may_smooth else found
 
 
 def _in_best_channels(
@@ -106,11 +117,28 @@ def _in_best_channels(
             if plain.segmentation.is_packed:
                 return plain
         in_doubt = is_restless or not merits.is_convincing(found) or _has_strays(found)
-        if in_doubt and not view.is_folded:
-            return _with_more_grains(
-                found, finding.measured(view.folded(), "bright", settings, dirt)
-            )
+        if (in_doubt or found.overlooked > _OVERLOOKED) and not view.is_folded:
+            return _in_any_colour(view, found)
     return found
+
+
+def _in_any_colour(view: View, first: GranularMeasurement) -> GranularMeasurement:
+    """Take whatever differs from the ground: but for its shadows, and then with them."""
+    found = first
+    for shade in _SHADES:
+        with suppress(ImageError):
+            other = finding.measured(view.folded(shade), "bright", first.settings, first.dirt)
+            other = at_best_level(other)
+            found = _with_more_grains(found, other) if _is_clean(other) else found
+        if found is not first and found.overlooked < _OVERLOOKED:
+            break
+    return found
+
+
+def _is_clean(found: GranularMeasurement) -> bool:
+    """A second guess must explain the frame well, or it only turns a refusal into a wrong size."""
+    noise, level = found.segmentation.noise, found.segmentation.brightness
+    return merits.soundness(found) > (_CLEAN if noise < _QUIET * level else _CLEAN_IN_NOISE)
 
 
 def _lean(view: View) -> float:
@@ -193,13 +221,28 @@ def _opened_up(low: GranularMeasurement) -> GranularMeasurement:
     return best
 
 
+def _closed_if_better(found: GranularMeasurement) -> GranularMeasurement:
+    """A crease or a stripe as bright as the ground cuts a grain into dented parts."""
+    entries, narrow = found.gaps
+    if found.cover > _MOST_CLOSED_COVER or narrow <= _CREASED * entries:
+        return found
+    width, dent = found.separation.typical_width, merits.dent(found)
+    if dent < _DENTED:
+        return found
+    view = found.view.closed(int(_CLOSING_A_WIDTH * width + 2) | 1, found.polarity)
+    closed = finding.measured(view, found.polarity, found.settings, found.dirt)
+    is_rounder = merits.dent(closed) < _ROUNDER * dent
+    is_wider = closed.separation.typical_width > _WIDER * width
+    return closed if is_rounder and is_wider and closed.size else found
+
+
 def _smoothed_if_better(sharp: GranularMeasurement) -> GranularMeasurement:
     """Speckles on a large grain look like gaps between small ones, until they are smoothed away."""
     if sharp.cover > _MOST_SMOOTHED_COVER:
         return sharp
     best = found = sharp
     for _ in range(_SMOOTHINGS):
-        width = merits.typical_width(found)
+        width = found.separation.typical_width
         sigma = round(_SMOOTHING_A_WIDTH * width, 1)
         if sigma < max(_LEAST_SMOOTHING_PX, 1.3 * found.view.smoothing_px):
             break
@@ -208,7 +251,7 @@ def _smoothed_if_better(sharp: GranularMeasurement) -> GranularMeasurement:
             break
         view = sharp.view.smoothed(sigma)
         found = finding.measured(view, sharp.polarity, sharp.settings, sharp.dirt)
-        if merits.typical_width(found) > _MERGED * width:
+        if found.separation.typical_width > _MERGED * width:
             break
         if merits.soundness(found) > merits.soundness(best) - _AS_SOUND:
             best = found

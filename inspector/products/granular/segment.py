@@ -12,7 +12,7 @@ from inspector.contracts.messages import Reason
 from inspector.errors import ImageError
 from inspector.products.granular.colours import Mix
 from inspector.products.granular.field import Field
-from inspector.products.granular.kernels import blobs, dirt, lighting
+from inspector.products.granular.kernels import blobs, dirt, lighting, mixing
 from inspector.products.granular.settings import Polarity
 from inspector_models.arrays import Array
 
@@ -25,6 +25,7 @@ _ROUGH_GROUND = 65  # Grey levels. A background whose own spread reaches so far 
 _FAINT = 0.37  # Of the particles' level: with so much noise, they may be only its peaks.
 _FAINTEST = 0.6  # Likewise, if they are many and well shaped.
 _FOLDED_NOISE = 2.2  # Folding leaves little of the noise below the background.
+_FOLDED_COLOUR_NOISE = 1.2
 _UNCORRELATED = 0.65
 _NEXT_TO_NOTHING = 0.005  # Of the frame.
 
@@ -32,6 +33,8 @@ _NEXT_TO_NOTHING = 0.005  # Of the frame.
 class View(NamedTuple):
     """A frame, as it is looked at."""
 
+    image: Array
+    """Grey or RGB."""
     grey: Array
     """The luminance."""
     levels: Array
@@ -40,13 +43,23 @@ class View(NamedTuple):
     mix: Mix | None
     smoothing_px: float = 0.0
     is_folded: bool = False
+    shade: float = 1.0
+    closing_px: int = 0
 
-    def folded(self) -> "View":
-        """Return the distance from the ground, in which bright and dark grains are alike."""
-        part = with_outside_at(self, None)
-        middles = cv2.medianBlur(lighting.middles(lighting.sample_tiles(part)), 5)
-        ground = cv2.resize(middles, part.shape[::-1], interpolation=cv2.INTER_LINEAR)
-        return self._replace(levels=_in_frame(cv2.absdiff(part, ground), self), is_folded=True)
+    def folded(self, shade: float) -> "View":
+        """Return the distance from the ground, in which grains of any other colour are bright."""
+        planes = [with_outside_at(self._replace(levels=p), None) for p in cv2.split(self.image)]
+        middles = cv2.merge([lighting.middles(lighting.sample_tiles(each)) for each in planes])
+        ground = cv2.resize(cv2.medianBlur(middles, 5), planes[0].shape[::-1])
+        distances = mixing.distances(np.atleast_3d(cv2.merge(planes)), np.atleast_3d(ground), shade)
+        levels = _in_frame(distances, self)
+        return self._replace(levels=levels, mix=None, is_folded=True, shade=shade)
+
+    def closed(self, diameter: int, polarity: Polarity) -> "View":
+        """Return it without the creases and stripes that are narrower than this."""
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (diameter, diameter))
+        way = cv2.MORPH_CLOSE if polarity == "bright" else cv2.MORPH_OPEN
+        return self._replace(levels=cv2.morphologyEx(self.levels, way, disc), closing_px=diameter)
 
     def smoothed(self, sigma: float) -> "View":
         return self._replace(
@@ -165,7 +178,7 @@ def over_background(view: View, polarity: Polarity, contrast: int | None) -> Seg
     part = with_outside_at(view, 255 - flip)  # The background is never taken from white.
     flat, noise, level = lighting.flattened(part, flip, view.field.inside_box)
     if view.is_folded:
-        noise *= _FOLDED_NOISE
+        noise *= _FOLDED_NOISE if view.image.ndim == 2 else _FOLDED_COLOUR_NOISE
     floor = min(max(math.ceil(noise), _LEAST_CONTRAST), 255)
     threshold, lower = (
         lighting.edge_levels(flat, floor, polarity == "dark") if contrast is None else (contrast, 0)

@@ -39,6 +39,11 @@ class Separation:
         areas = self.table[grains.AREA]
         return float(areas.sum() / max(fates.weighted_rank(areas, areas * self.whole, 0.5), 1))
 
+    @cached_property
+    def typical_width(self) -> float:
+        table = self.table
+        return fates.weighted_rank(table[grains.WIDTH], table[grains.AREA] * self.whole, 0.6)
+
     @property
     def extents(self) -> tuple[Array, Array]:
         """The width and the height of each one's box."""

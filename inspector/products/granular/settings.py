@@ -54,9 +54,13 @@ class GranularSettings(ProductSettings):
     channels: tuple[float, float, float, float] | None = None
     """Weights of red, green and blue, and an offset, in place of the luminance."""
     both_sides: bool = False
-    """Whether some grains are brighter than the ground, and others darker."""
+    """Whether grains differ from the ground in several ways: some brighter, others darker."""
+    shade: float = 1.0
+    """With `both_sides`, the share of its light that the ground keeps in a shadow."""
     smoothing_px: float = 0.0
     """The σ by which speckled grains are smoothed."""
+    closing_px: int = 0
+    """The width up to which creases and stripes are closed."""
     used_levels: tuple[int, int] | None = None
     """The black and the white of 16-bit frames that fill little of their range."""
     brightness: tuple[float, float] | None = None

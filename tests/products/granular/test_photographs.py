@@ -93,6 +93,44 @@ def test_a_second_kind_of_grain_is_not_lost(ground, second):
     assert_is_right(Granular().frozen_on([grey], None).measure(grey), scene, 0.05)
 
 
+def in_two_colours(scene, first, second, ground):
+    odd = scenes.Scene(scene.fine_labels * (scene.fine_labels % 2))
+    is_odd = photograph(odd, 255, 0)[..., None] > 12
+    return np.where(is_odd, photograph(scene, first, ground), photograph(scene, second, ground))
+
+
+def test_grains_of_two_colours_on_a_third_are_all_found():
+    scene = laid("oval", 0.15, touching=False)
+    rgb = in_two_colours(scene, (190, 75, 60), (40, 110, 230), GREEN)
+    assert_is_right(Granular().measure(rgb), scene, 0.05)
+    assert_is_right(Granular().frozen_on([rgb], None).measure(rgb), scene, 0.05)
+
+
+def test_a_model_gives_no_size_while_it_overlooks_grains_of_another_colour():
+    scene = laid("oval", 0.15, touching=False)
+    frozen = Granular().frozen_on([photograph(scene, (190, 75, 60), GREEN)], None)
+    found = frozen.measure(in_two_colours(scene, (190, 75, 60), (10, 220, 60), GREEN))
+    assert (found.size, found.size_reason.code) == (None, "overlooked")
+
+
+def test_stripes_of_the_grounds_own_level_do_not_cut_grains_up():
+    scene = scenes.layer(np.random.default_rng(4), "oval", 44, 0.15, touching=False)
+    stripes = np.arange(500) % 18 < 3
+    grey = np.where(stripes, photograph(scene, 220, 220), photograph(scene, 40, 220))
+    assert_is_right(Granular().measure(grey), scene, 0.06)
+
+
+def test_a_coarse_fraction_of_several_grains_is_no_lumps():
+    fine, _ = disc_grid(radius=4)
+    centres = [(60 + 130 * row, 70 + 115 * column) for row in range(3) for column in range(4)]
+    coarse, room = (
+        np.any([disc(radius, centre, fine.shape) for centre in centres], axis=0)
+        for radius in (20, 26)
+    )
+    size = Granular().measure(lit(fine & ~room | coarse)).size
+    assert (size.oversize, size.d50) == (0, approx(40, rel=0.03))
+
+
 def test_speckles_on_large_grains_are_no_gaps():
     scene = scenes.layer(np.random.default_rng(4), "round", 70, 0.4, size=(480, 600))
     speckles = cv2.GaussianBlur(np.random.default_rng(5).normal(size=(480, 600)), (0, 0), 1.2)

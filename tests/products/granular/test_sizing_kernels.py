@@ -12,6 +12,7 @@ from inspector.products.granular.kernels import (
     grain_features,
     grains,
     mixing,
+    survey,
 )
 from tests.products.granular.stages import Stages
 from tests.shapes import as_bytes
@@ -25,6 +26,43 @@ def test_mixed_is_the_rounded_weighted_sum(shape, mix):
     fixed_point_error = (3 * 255 + 1) / mixing._ONE
     found = mixing.mixed(rgb, *map(float, mix))
     np.testing.assert_allclose(found, expected, 0, 0.5 + fixed_point_error)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("shade", [0.45, 1.0])
+def test_distances_are_from_the_nearest_shadow_of_the_ground(channels, shade):
+    image, ground = np.random.default_rng(7).integers(1, 256, (2, 23, 31, channels), np.uint8)
+    own, lit_ground = image.astype(float), ground.astype(float)
+    light = (own * lit_ground).sum(2, keepdims=True) / (lit_ground**2).sum(2, keepdims=True)
+    tint = mixing._TINT_GAIN * (own - light * lit_ground)
+    beyond = (light - light.clip(shade, 1)) * lit_ground
+    expected = np.sqrt((tint**2 + beyond**2).mean(axis=2)).clip(0, 254)
+    np.testing.assert_allclose(mixing.distances(image, ground, shade), expected, 0, 0.501)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (30, 64), (75, 150)])
+def test_gaps_count_the_entries_of_some_rows_and_the_narrow_gaps_before_them(shape):
+    flat = np.random.default_rng(8).integers(0, 256, shape, np.uint8)
+    stride = max(shape[0] // survey._ROWS, 1)
+    entries = narrow = 0
+    for row in flat[stride // 2 :: stride] > 150:
+        steps = np.diff(row.astype(int), prepend=0)
+        starts, ends = np.flatnonzero(steps > 0), np.flatnonzero(steps < 0)
+        entries += starts.size
+        narrow += np.count_nonzero(starts[1:] - ends[: starts[1:].size] <= 2)
+    assert survey.gaps(flat, 150, 2 / survey._NARROW) == (entries, narrow)
+
+
+def test_lone_edges_are_those_of_things_in_the_ground_far_from_any_grain():
+    image = np.full((28, 400, 3), 100, np.uint8)
+    image[:, 100:140, 0] = 160
+    flat, everywhere = np.zeros((28, 400), np.uint8), np.zeros((0, 0), np.uint8)
+    assert survey.lone_edges(image, flat, 50, everywhere, 20.0) == 2 * 28
+    flat[:, 145:165] = 200  # The patch's right edge may now be that of a shadow.
+    assert survey.lone_edges(image, flat, 50, everywhere, 20.0) == 28
+    inside = np.ones_like(flat)
+    inside[:, :120] = 0
+    assert survey.lone_edges(image, flat, 50, inside, 20.0) == 0
 
 
 def test_moments_are_each_kinds_mean_and_covariance_and_0_for_an_absent_one():

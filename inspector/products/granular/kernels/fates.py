@@ -18,6 +18,7 @@ _SLIGHT_NOTCHES, MANY_NOTCHES = 0.2, 4.0
 _ODD_SIGMAS = 4
 _LUMP = 3.0  # Times the diameter of the product's coarse end.
 _LEAST_BULK = 20
+_FEW_LUMPS, _LUMPS_AREA = 2, 0.1  # More are lumps only with so small a share of the area.
 _DUST, _DUST_VOLUME = 1 / 5, 0.002  # Of D50; and of the volume, if it is to be left out.
 _OUT_OF_FOCUS = 2.0  # Times the blur of the sharpest grains.
 _HARMLESS_BLUR = 0.07  # Of the diameter.
@@ -73,8 +74,10 @@ def _least_lump(diameters: Array) -> float:
     largest_few = weighted_rank(diameters, ones, 0.98 - 2 / diameters.size)
     bulk = diameters**2 * (diameters <= largest_few)
     limit = _LUMP * weighted_rank(diameters, bulk, 0.9)
-    # A few stones among dust are the product, and no lumps.
-    return limit if np.sum(diameters**2 * (diameters > limit)) < 3 * bulk.sum() else math.inf
+    # Stones among dust are the product, and so is a coarse fraction of several grains.
+    most_area = 3.0 if np.sum(diameters > limit) <= _FEW_LUMPS else _LUMPS_AREA
+    beyond = np.sum(diameters**2 * (diameters > limit))
+    return limit if beyond < most_area * bulk.sum() else math.inf
 
 
 @kernel

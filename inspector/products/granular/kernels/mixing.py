@@ -12,6 +12,7 @@ _ONE = 1 << 12
 _SAMPLES = 2500
 _EVEN = 36  # Summed over the channels: a pixel that differs more from its neighbour is on an edge.
 _NEAR = 40
+_TINT_GAIN = 2.2  # Tints differ by fewer levels than brightnesses do.
 _LEAST_TINT = 12.0
 _TINT_SHARE = 0.1  # Of a sample's brightness.
 _SHADOW_TINT = 0.35  # Of the grains' tint.
@@ -32,6 +33,25 @@ def mixed(rgb: Array, red: float, green: float, blue: float, offset: float) -> A
         total = np.int32(total + of_blue * channels[3 * index + 2])
         levels[index] = min(max(np.int32(total >> 12), np.int32(0)), np.int32(255))
     return grey
+
+
+@kernel
+def distances(image: Array, ground: Array, shade: float) -> Array:
+    """Return how far each colour lies from the ground's, which a shadow may dim to `shade`."""
+    found = np.empty(image.shape[:2], np.uint8)
+    channels = image.shape[2]
+    for y in range(image.shape[0]):
+        for x in range(image.shape[1]):
+            own = shared = of_ground = 0.0
+            for channel in range(channels):
+                own += float(image[y, x, channel]) ** 2
+                shared += float(image[y, x, channel]) * ground[y, x, channel]
+                of_ground += float(ground[y, x, channel]) ** 2
+            light = shared / max(of_ground, 1.0)
+            tint = max(own - light * shared, 0.0)
+            beyond = (light - min(max(light, shade), 1.0)) ** 2 * of_ground
+            found[y, x] = min(int(math.sqrt((_TINT_GAIN**2 * tint + beyond) / channels) + 0.5), 254)
+    return found
 
 
 @kernel
