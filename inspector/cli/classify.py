@@ -42,11 +42,11 @@ def _classify(
     if pictured and index < _MOST_IN_REPORT and frame.pixels is not None and judgement.evidence:
         white_level = frame.white_level or grader.product.settings.white_level
         thumbnail = pictures.thumbnail(frame.pixels, white_level)
-    overlay_png = _overlay(grader, frame) if overlaid and not judgement.bad_input else b""
+    overlay_png = _overlay(grader, frame, decision) if overlaid and not judgement.bad_input else b""
     return _ClassifiedFrame(decision, judgement.bad_input, explanation, thumbnail, overlay_png)
 
 
-def _overlay(grader: Grader, frame: Frame) -> bytes:
+def _overlay(grader: Grader, frame: Frame, decision: Decision) -> bytes:
     if frame.pixels is None:
         return b""
     product = grader.product
@@ -54,7 +54,7 @@ def _overlay(grader: Grader, frame: Frame) -> bytes:
         found = product.find(frame.pixels, None, frame.white_level or product.settings.white_level)
     except ImageError:  # The decision says why.
         found = None
-    return overlays.drawn(product, frame, found)
+    return overlays.drawn(product, frame, found, decision)
 
 
 def _print_explanation(explanation: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from inspector.cli import console
 from inspector.errors import UsageError
 from inspector.grading import measuring
 from inspector.grading.product import AnyProduct
+from inspector.products.slab.colour import evenly_spaced
 from inspector.products.slab.features import SUBSETS
 from inspector.products.slab.product import Slab
 from inspector.reports.contact_sheet import contact_sheet
@@ -72,7 +73,13 @@ def _print_distances(distances: dict[str, dict[str, float]]) -> None:
 
 
 def cluster(
-    product: AnyProduct, paths: Sequence[Path], classes: int, out: Path, seed: int, as_json: bool
+    product: AnyProduct,
+    by_colour: bool,
+    paths: Sequence[Path],
+    classes: int,
+    out: Path,
+    seed: int,
+    as_json: bool,
 ) -> None:
     if (out / LABELS).exists():
         raise UsageError(f"{out / LABELS} exists, and may hold corrections; choose another --out")
@@ -84,7 +91,10 @@ def cluster(
     if len(found) < classes:
         raise UsageError(f"{len(found)} slabs are too few for {classes} classes")
     measured = list(found.values())
-    points = points_of(measured, grouped_by)
+    if by_colour:
+        points = evenly_spaced(np.array([each.features["lab"] for each in measured]))
+    else:
+        points = points_of(measured, grouped_by)
     labels = annealing.anneal(points, classes, seed)
     out.mkdir(parents=True, exist_ok=True)
     files = [_own_file(stored_frames[index], index, out) for index in found]
@@ -94,7 +104,7 @@ def cluster(
     _write_sheet(out / SHEET, members, names, measured)
     distances = {
         name: asdict(annealing.distances(points_of(measured, [name]), labels))
-        for name in dict.fromkeys([*grouped_by, *SUBSETS])
+        for name in dict.fromkeys([*(["HF_B"] if by_colour else grouped_by), *SUBSETS])
     }
     if as_json:
         record = {

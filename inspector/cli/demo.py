@@ -24,6 +24,7 @@ _RUNNING = ("running", "degraded", "fault")
 _DISTURBED_MILL = (
     'camera.hardness = 1.0\ngap.target_class = "0.40"\nsizes.sieves_um = [355, 500, 710]\n'
 )
+_FAULTY_SLABS = "camera.rate_hz = 1\ncamera.faulty_share = 0.2\n"
 
 
 def _address(preferred_port: int) -> str:
@@ -34,7 +35,7 @@ def _address(preferred_port: int) -> str:
 
 
 def _line_file_text(product: str, model: Path, stream: str, web: str) -> str:
-    product_keys = _DISTURBED_MILL if product == "granular" else "camera.rate_hz = 1\n"
+    product_keys = _DISTURBED_MILL if product == "granular" else _FAULTY_SLABS
     return (
         'name = "demo"\n'
         f"model = {json.dumps(str(model))}\n"

@@ -10,6 +10,8 @@ import inspector_models
 import inspector_simulators
 from inspector.cli import console
 
+_SLAB_UM_PER_PX = 1200.0
+
 
 def _cache_folder(scratch: Path) -> Path:
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "inline-inspector")
@@ -41,7 +43,7 @@ def _train(product: str, model: Path, scratch: Path) -> None:
     )
     if product == "slab":
         pictures = datasets.slab_set(42, 0)
-        settings = {}
+        settings = {"um_per_px": _SLAB_UM_PER_PX}
         grades = ["colour", "veins"]
     else:
         pictures = datasets.mill_set(100, 0)

@@ -15,6 +15,7 @@ from inspector.errors import ImageError, UsageError
 from inspector.grading.product import AnyProduct, Measurement
 from inspector.products.granular import grain_table, sizes
 from inspector.products.granular.measurement import GranularMeasurement
+from inspector.products.slab import findings
 from inspector.products.slab.measurement import SlabMeasurement
 from inspector.text import as_cell
 from inspector_drivers import images
@@ -98,6 +99,10 @@ def _measure(
     if isinstance(found, GranularMeasurement):
         fields, text = _size(found, frame, sizing, wanted, output)
         record |= fields
+    if isinstance(found, SlabMeasurement):
+        shape = findings.shape_of(found, findings.Units(sizing.um_per_px))
+        record["shape"] = shape and shape.model_dump()
+        text += f"  {shape.length:.1f} × {shape.width:.1f} {shape.unit}" if shape else ""
     if wanted.as_json:
         output.line = console.to_json(record)
     else:

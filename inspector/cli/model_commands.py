@@ -82,6 +82,18 @@ def train(
     region: o.Region = None,
     mask: o.Mask = None,
     white_level: o.WhiteLevel = None,
+    reference: Annotated[
+        str | None,
+        Option(metavar=o.BOX, help="A patch in view that tells the light. Found if left out."),
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        Option(metavar="resnet18|FILE.onnx", help="Add a pretrained network's features of slabs."),
+    ] = None,
+    defective: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="Defective slabs, to show what is caught; never learnt from."),
+    ] = None,
     um_per_px: o.UmPerPx = None,
     calibration: o.CalibrationFile = None,
     seed: o.Seed = 0,
@@ -95,14 +107,20 @@ def train(
     from inspector.cli import console, products, train
 
     runner = console.ConsoleRunner(scheduler=scheduler)
-    given = products.given(particles, threshold, um_per_px, region, mask, white_level)
+    if defective and product != "slab":
+        raise BadParameter("--defective is for slabs only")
+    given = products.given(
+        particles, threshold, um_per_px, region, mask, white_level, reference, encoder
+    )
+    job = train.Job(data, out, seed, overwrite, defective or [], runner, as_json)
     if extend:
+        network = given.pop("encoder", None)
         if given or calibration or grade or method != o.Method.DEFAULT:
             raise BadParameter("a model that is extended keeps its settings, method and grades")
-        train.extend(product, extend, features or [], data, out, seed, overwrite, runner, as_json)
+        train.extend(product, extend, features or [], network, job)
         return
     made = products.from_options(product, features, given, calibration, method)
-    train.train(made, data, out, method.value, grade or [], seed, overwrite, runner, as_json)
+    train.train(made, method.value, grade or [], job)
 
 
 @app.command()
@@ -164,7 +182,7 @@ def cluster(
     ),
     features: Annotated[
         list[str] | None,
-        Option(metavar="SET", help="What to group by; repeatable.  [default: HF_B]"),
+        Option(metavar="SET", help="What to group by; repeatable.  [default: the colour]"),
     ] = None,
     calibration: o.CalibrationFile = None,
     seed: o.Seed = 0,
@@ -175,5 +193,5 @@ def cluster(
         raise BadParameter("only slabs can be clustered")
     from inspector.cli import cluster, products
 
-    made = products.from_options(product, features or ["HF_B"], {}, calibration)
-    cluster.cluster(made, paths, classes, out, seed, as_json)
+    made = products.from_options(product, features or ["colour"], {}, calibration)
+    cluster.cluster(made, not features, paths, classes, out, seed, as_json)

@@ -25,6 +25,8 @@ class Method(StrEnum):
     LVQ = "lvq"
 
 
+BOX = "LEFT,TOP,WIDTH,HEIGHT"
+
 Product = Annotated[
     str,
     Argument(metavar="PRODUCT", parser=str.lower, help="granular, slab, or a package's own."),
@@ -44,9 +46,7 @@ Particles = Annotated[
 Threshold = Annotated[
     int | None, Option(help="A fixed grey level, 0 to 255 at any bit depth. Found if left out.")
 ]
-Region = Annotated[
-    str | None, Option(metavar="LEFT,TOP,WIDTH,HEIGHT", help="Measure only this part, in pixels.")
-]
+Region = Annotated[str | None, Option(metavar=BOX, help="Measure only this part, in pixels.")]
 Mask = Annotated[
     Path | None, Option(metavar="FILE", help="A picture that is white where frames are measured.")
 ]

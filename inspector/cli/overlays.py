@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 
+from inspector.contracts.messages import Decision
 from inspector.grading.product import AnyProduct, Measurement
 from inspector_drivers import images
 from inspector_drivers.frames import Frame
@@ -12,7 +13,9 @@ from inspector_drivers.frames import Frame
 _LONGEST_NAME = 100
 
 
-def drawn(product: AnyProduct, frame: Frame, found: Measurement | None) -> bytes:
+def drawn(
+    product: AnyProduct, frame: Frame, found: Measurement | None, decision: Decision | None = None
+) -> bytes:
     """Return a PNG of the frame's own size. A frame that could not be measured has no marks."""
     assert frame.pixels is not None
     picture = product.as_8_bits(frame.pixels, frame.white_level or product.settings.white_level)
@@ -22,6 +25,8 @@ def drawn(product: AnyProduct, frame: Frame, found: Measurement | None) -> bytes
         picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
     if found:
         product.overlay(picture, found)
+    if decision:
+        product.mark(picture, 1, decision.model_dump())
     return images.encode(picture, ".png")
 
 

@@ -5,11 +5,16 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from inspector.calibration import Sizing, read_calibration
 from inspector.catalogue import PRODUCTS
 from inspector.cli import options
 from inspector.errors import UsageError
 from inspector.grading.product import AnyProduct
+from inspector.products.slab.encoder import Encoder
+from inspector.products.slab.settings import SlabSettings
+from inspector_models import store
 
 
 def numbers(option: str, texts: list[str] | None) -> list[float]:
@@ -30,23 +35,45 @@ def given(
     region: str | None,
     mask: Path | None,
     white_level: int | None,
+    reference: str | None = None,
+    encoder: str | None = None,
 ) -> dict[str, Any]:
     """Return the settings that these options make."""
     settings = {
         "particles": particles and particles.value,
         "threshold": threshold,
         "um_per_px": um_per_px,
-        "region": None if region is None else _region(region),
+        "region": None if region is None else _box("--region", region),
+        "reference": None if reference is None else _box("--reference", reference),
+        "encoder": None if encoder is None else network(encoder),
         "mask": mask and str(mask),
         "white_level": white_level,
     }
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _region(text: str) -> tuple[int, ...]:
+def network(name: str) -> bytes:
+    """Return the ONNX file that `--encoder` names."""
+    from inspector_models import resnet  # Slow to import.
+
+    if name.strip().lower() == resnet.NAME:
+        return resnet.fetch()
+    if not (path := Path(name)).is_file():
+        raise UsageError(f"--encoder takes {resnet.NAME} or an ONNX file; there is no file {name}")
+    if path.stat().st_size > store.MAX_BYTES:
+        raise UsageError(f"{name} is past the limit of {store.MAX_BYTES:,} bytes")
+    file = path.read_bytes()
+    try:
+        Encoder(file, None).encode(np.zeros((224, 224, 3), np.uint8), np.ones((28, 28), bool))
+    except Exception as error:  # ONNX Runtime has kinds of its own.
+        raise UsageError(f"{name} cannot serve as an encoder: {error}") from error
+    return file
+
+
+def _box(option: str, text: str) -> tuple[int, ...]:
     parts = re.split(r"[,;\s]+", text.strip())
     if len(parts) != 4 or not all(re.fullmatch(r"\d{1,9}", part) for part in parts):
-        raise UsageError(f"--region takes LEFT,TOP,WIDTH,HEIGHT in whole pixels, not '{text}'")
+        raise UsageError(f"{option} takes LEFT,TOP,WIDTH,HEIGHT in whole pixels, not '{text}'")
     return tuple(map(int, parts))
 
 
@@ -66,7 +93,12 @@ def from_options(
     known = kind.Settings.model_fields
     settings = read_calibration(calibration).settings(known) if calibration else {}
     for key in chosen.keys() - known:
-        raise UsageError(f"--{key} is for granular product only")
+        owner = "slabs" if key in SlabSettings.model_fields else "granular product"
+        raise UsageError(f"--{key} is for {owner} only")
+    if "encoder" in chosen:
+        sets = [*(sets or known["feature_sets"].default), "encoder"]
+    elif "encoder" in sets and "encoder" in known:
+        raise UsageError("the feature set 'encoder' needs --encoder")
     return kind(sets or None, **settings | chosen)
 
 

@@ -18,6 +18,10 @@ def as_record(all_scores: Sequence[GradeScores]) -> dict[str, Any]:
 def print_scores(grade_scores: GradeScores, kind: str) -> None:
     scores = grade_scores.scores
     classes = grade_scores.grade.classes
+    if len(classes) == 1:
+        text = f"{classes[0]}, the only class: {scores['ok_share']:.1%} of {scores['frames']} ok"
+        console.out.print(console.plain(text), style="bold")
+        return
     low, high = scores["accuracy_interval"]
     headline = f"{grade_scores.grade.name}: {kind} {scores['accuracy']:.3f}"
     console.out.print(console.plain(headline), style="bold", end="")

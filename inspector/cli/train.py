@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from inspector.cli import console, scores
 from inspector.errors import UsageError
 from inspector.grading import training
-from inspector.grading.dataset import DEFAULT_GRADE, read_data
+from inspector.grading.dataset import DEFAULT_GRADE, Sample, read_data
 from inspector.grading.evaluation import GradeScores
 from inspector.grading.grader import Grader
 from inspector.grading.product import FEED, MADE_UP_FEED, AnyProduct
+from inspector.products.slab.catches import catches, in_words
 from inspector.reports.model_report import cautions, model_report
-from inspector_drivers.stored_frames import printable
+from inspector_drivers.stored_frames import StoredFrame, list_frames, printable
 from inspector_models import store
 
 _REPORT = "report.html"
@@ -23,21 +25,31 @@ _BOUND_TO_FEED = (
 )
 
 
+class Job(NamedTuple):
+    """What a new model and an extended one both need."""
+
+    data: Path
+    out: Path
+    seed: int
+    overwrite: bool
+    defective: Sequence[Path]
+    runner: console.ConsoleRunner
+    as_json: bool
+
+
 def train(
     product: AnyProduct,
-    data: Path,
-    out: Path,
     method: str,
     grades: Sequence[str],
-    seed: int,
-    overwrite: bool,
-    runner: console.ConsoleRunner,
-    as_json: bool,
+    job: Job,
     earlier: store.Model | None = None,
 ) -> None:
+    data, out, seed, overwrite, defective, runner, as_json = job
     store.refuse_overwrite(out, overwrite)
+    defective_frames = list(list_frames(runner.reachable(defective))) if defective else []
     grades = list(dict.fromkeys(grades)) or [DEFAULT_GRADE]
-    samples = read_data(runner.reachable([data])[0], grades)
+    samples = read_data(runner.reachable([data])[0], grades, product.LEAST_CLASSES == 1)
+    samples = _without(samples, defective_frames)
     trained = training.train(
         product, samples, grades, runner, method=method, seed=seed, earlier=earlier
     )
@@ -49,10 +61,14 @@ def train(
             each.labels,
             np.exp(each.log_probabilities),
             each.grade.validation,
+            trained.passed,
         )
         for each in trained.grades
     ]
     grouped = any(sample.group for sample in samples)
+    caught = None
+    if product.name == "slab":
+        caught = catches(Grader(trained.model), defective_frames, runner)
     report = model_report(
         f"Training of {printable(Path(out.resolve().name))}",
         "Every score is cross-validated by group: each frame was judged by a model that had not "
@@ -60,6 +76,7 @@ def train(
         all_scores,
         trained.model.settings["white_level"],
         grouped,
+        caught,
     )
     extras = {_REPORT: report.encode()}
     model_id = store.save(trained.model, out, overwrite=overwrite, extras=extras)
@@ -70,6 +87,7 @@ def train(
             "cross_validated": True,
             "path": printable(out),
             "report": report_path,
+            **({"defects": caught} if caught else {}),
         }
         console.print_json(record | scores.as_record(all_scores))
     for grade_scores in all_scores:
@@ -77,6 +95,8 @@ def train(
             scores.print_scores(grade_scores, "cross-validated accuracy")
         for caution in cautions(grade_scores, grouped):
             runner.note(caution)
+    if caught and not as_json:
+        console.out.print(in_words(caught))
     if FEED in trained.model.usual and MADE_UP_FEED not in trained.model.usual:
         runner.note(_BOUND_TO_FEED)
     if not as_json:
@@ -84,16 +104,17 @@ def train(
     runner.finish()
 
 
+def _without(samples: Sequence[Sample], frames: Sequence[StoredFrame]) -> list[Sample]:
+    """The folder of defective slabs may lie among those of the classes."""
+    paths = {each.path.resolve() for each in frames}
+    kept = [each for each in samples if not paths or each.stored.path.resolve() not in paths]
+    if not kept:
+        raise UsageError("every slab is among --defective; training needs sound ones")
+    return kept
+
+
 def extend(
-    product_name: str,
-    model: Path,
-    feature_sets: Sequence[str],
-    data: Path,
-    out: Path,
-    seed: int,
-    overwrite: bool,
-    runner: console.ConsoleRunner,
-    as_json: bool,
+    product_name: str, model: Path, feature_sets: Sequence[str], encoder: bytes | None, job: Job
 ) -> None:
     earlier = store.load(model)
     if earlier.product != product_name:
@@ -106,9 +127,13 @@ def extend(
         )
     old = earlier.settings["feature_sets"]
     new = [name for text in feature_sets for name in text.split(",") if name not in old]
+    if encoder and ("encoder" in old or product_name != "slab"):
+        raise UsageError("--encoder can be added only to a model for slabs that has none")
+    added = {"encoder": encoder} if encoder else {}
+    new += added
     if not new:
         raise UsageError(f"--extend needs --features with a set besides {', '.join(old)}")
     # This refuses a user's feature whose version has changed, as its kept table would not fit.
-    product = Grader(earlier).product.changed(feature_sets=[*old, *new])
+    product = Grader(earlier).product.changed(feature_sets=[*old, *new], **added)
     grades = [grade.name for grade in earlier.grades]
-    train(product, data, out, method, grades, seed, overwrite, runner, as_json, earlier)
+    train(product, method, grades, job, earlier)

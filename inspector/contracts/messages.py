@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import models_json_schema
 
-Status = Literal["ok", "unsure", "unfamiliar", "no_product", "bad_image", "missed"]
+Status = Literal["ok", "unsure", "unfamiliar", "defective", "no_product", "bad_image", "missed"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 """From best to worst."""
 State = Literal["starting", "running", "degraded", "fault", "stopping"]
@@ -75,6 +75,63 @@ class Colour(Strict):
     """CIEDE2000 from each class's reference, by grade."""
 
 
+SlabUnit = Literal["mm", "px"]
+Box = tuple[int, int, int, int]
+
+
+class Defect(Strict):
+    kind: Literal["crack", "hole", "spot", "stain"]
+    score: float
+    box: Box
+    """Left, top, width and height, in pixels of the frame."""
+    size: float
+    """Its longest extent."""
+    area: float
+
+
+class Defects(Strict):
+    score: float
+    """How far the worst mark stands out; 1 is the limit."""
+    unit: SlabUnit
+    found: list[Defect]
+    """The worst first, and 50 at most."""
+
+
+class Missing(Strict):
+    kind: Literal["corner", "edge"]
+    box: Box
+    """Left, top, width and height, in pixels of the frame."""
+    area: float
+
+
+class Rectangle(Strict):
+    length: float
+    width: float
+
+
+class Shape(Strict):
+    unit: SlabUnit
+    length: float
+    width: float
+    area: float
+    """Without what is missing."""
+    out_of_square_deg: float
+    """By how much the worst corner misses a right angle."""
+    whole_rectangle: Rectangle
+    """The largest that can be cut along its sides, of what is left of the outline."""
+    missing: list[Missing]
+    pieces: int
+    """The other figures are of the largest."""
+
+
+class Light(Strict):
+    """How far the lamp is from that of training, as shares. It has been made up for."""
+
+    source: Literal["reference", "belt"]
+    level: float
+    tint: float
+
+
 class Decision(Graded):
     """One for each frame."""
 
@@ -90,6 +147,12 @@ class Decision(Graded):
     latency_ms: float
     colour: Colour | None = None
     """For slabs."""
+    shape: Shape | None = None
+    """For a slab whose whole outline is in view."""
+    defects: Defects | None = None
+    """For a slab whose surface was examined."""
+    light: Light | None = None
+    """For slabs, where the lamp is followed."""
 
 
 class Passing(Strict):
@@ -213,6 +276,8 @@ class Health(Message):
     endpoints: dict[str, str] = {}
     """Where the line's other services listen."""
     gap: Gap | None = None
+    unchecked: list[str] = []
+    """What the model in use does not check: `defects`, `shape` or `light`."""
     published: dict[str, int] = {}
     """For each topic, the `seq` of its next message."""
 

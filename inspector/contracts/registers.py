@@ -18,7 +18,7 @@ STALLED_S = 1.5
 """How long the control loop may be silent before its outputs count as a fault."""
 
 STATES = ("starting", "running", "degraded", "fault", "stopping")
-RESULTS = ("none", "ok", "unsure", "unfamiliar", "no_product", "bad_image", "missed")
+RESULTS = ("none", "ok", "unsure", "unfamiliar", "no_product", "bad_image", "missed", "defective")
 MODES = ("none", "advisory", "automatic", "holding")
 
 
@@ -115,6 +115,15 @@ OUTPUTS = (
     Value("skipped", "uint32", "Triggers that came while the line was behind; wraps"),
     Value("result_reason", "uint16", "Why the result is not ok, by the table of codes; 0 is none"),
     Value("alarm_code", "uint16", "The newest alarm that stands, by the table of codes; 0 is none"),
+    Value("defect_count", "uint16", "Cracks, holes, spots and stains on the slab"),
+    Value("defect_score", "uint16", "In hundredths, so 100 is the limit; 0 if not examined"),
+    Value("slab_length", "uint16", "In 0.1 mm; 0 without a scale or a whole outline"),
+    Value("slab_width", "uint16", "Likewise"),
+    Value("slab_area_mm2", "uint32", "Without what is missing"),
+    Value("whole_length", "uint16", "Of the largest whole rectangle, in 0.1 mm"),
+    Value("whole_width", "uint16", "Likewise"),
+    Value("out_of_square", "uint16", "In 0.01°"),
+    Value("missing_count", "uint16", "Corners and parts of edges that are missing"),
 )
 INPUTS = (
     Value("plc_heartbeat", "uint16", "Count it up every 250 ms; 2 s without a change is a fault"),

@@ -42,11 +42,17 @@ def classes_of(labels: Sequence[str]) -> list[str]:
     return [name for _, name in sorted(zip(values, classes, strict=True))] if values else classes
 
 
-def read_data(data: Path, grades: Sequence[str]) -> list[Sample]:
+def read_data(data: Path, grades: Sequence[str], may_be_one_class: bool = False) -> list[Sample]:
+    """With `may_be_one_class`, a folder of unlabelled images is one class, of its own name."""
     if not data.exists():
         raise UsageError(f"{data}: there is no such file or folder")
     if data.is_dir():
         samples = list(_from_folder(data, grades))
+        if may_be_one_class and len(grades) == 1 and not samples:
+            label = clean(printable(Path(data.resolve().name)))
+            samples = [
+                each for file in find_sources(data) for each in _samples(file, (label,), None)
+            ]
     elif _is_recording(data):
         samples = list(_from_recording(data, grades))
     else:

@@ -26,6 +26,8 @@ class GradeScores:
     labels: Array
     probabilities: Array
     scores: dict[str, Any]
+    may_pass: Array
+    """Whether each frame would be `ok`, were its class sure enough."""
 
 
 def _judge(grader: Grader, stored: StoredFrame) -> Judgement:
@@ -93,4 +95,5 @@ def _scores(
         "statuses": {status: statuses.count(status) for status in dict.fromkeys(statuses)},
         "table_accuracies": dict(zip(names, (right / len(labels)).tolist(), strict=True)),
     }
-    return GradeScores(grade, stored_frames, labels, probabilities, scores)
+    may_pass = np.array([not each.reason or each.reason.code == "too_close" for each in judgements])
+    return GradeScores(grade, stored_frames, labels, probabilities, scores, may_pass)

@@ -64,7 +64,8 @@ class Grader:
     """Stateless, so threads may share one. `sizing` is how its line gives sizes."""
 
     def __init__(self, model: store.Model, sizing: Sizing | None = None) -> None:
-        self.product = PRODUCTS[model.product](**model.settings)
+        settings: dict[str, Any] = model.settings | model.assets
+        self.product = PRODUCTS[model.product](**settings)
         for each in self.product.foreign_sets:
             trained = model.feature_versions.get(each.name, FIRST_VERSION)
             if trained != each.version:
@@ -95,7 +96,7 @@ class Grader:
             product.warm_up(measurement)
             self._check(measurement)
             if not (measurement.empty or product.not_finite(measurement)):
-                judgement = self.conclude(self._weigh(measurement))
+                judgement = self._conclude(measurement, product.Context())
                 self._findings(measurement, judgement, on_line=True)
 
     def warm_up_pooling(self) -> None:
@@ -116,8 +117,9 @@ class Grader:
             if reason := self._check(measurement):
                 judgement = self.refusal(reason)
             else:
-                judgement = self.conclude(self._weigh(measurement))
-            judgement.findings = self._findings(measurement, judgement, on_line)
+                judgement = self._conclude(measurement, context)
+            if not judgement.findings:
+                judgement.findings = self._findings(measurement, judgement, on_line)
         except ImageError as error:
             return self.refusal(Reason(code=error.code, text=str(error)))
         return judgement
@@ -127,7 +129,12 @@ class Grader:
         grades = {grade.name: GradeResult(status=status) for grade in self.model.grades}
         return Judgement(status, reason, grades)
 
-    def conclude(self, evidence: Sequence[Evidence], doubt: Reason | None = None) -> Judgement:
+    def conclude(
+        self,
+        evidence: Sequence[Evidence],
+        doubt: Reason | None = None,
+        least_confidence: float | None = None,
+    ) -> Judgement:
         """Give each grade its status: that of `doubt`, unless the evidence earns a worse one."""
         grades = {}
         reasons = []
@@ -135,7 +142,8 @@ class Grader:
             probabilities = np.exp(found.log_probabilities).tolist()
             if not np.isfinite(sum(probabilities)):
                 return self.refusal(Reason(code="not_finite", text="A network failed"))
-            reason = _worst([doubt, _doubt(grade, found, probabilities)])
+            least = least_confidence or grade.least_confidence
+            reason = _worst([doubt, _doubt(grade, found, probabilities, least)])
             best = grade.classes[probabilities.index(max(probabilities))]
             grades[grade.name] = GradeResult(
                 status=_status(reason),
@@ -157,6 +165,13 @@ class Grader:
             text = f"The feature '{name}' gave a value that is not a number"
             return Reason(code="not_finite", text=text, features=[name])
         return None
+
+    def _conclude(self, measurement: Measurement, context: Context | None) -> Judgement:
+        evidence = self._weigh(measurement)
+        try:
+            return self.product.conclude(measurement, evidence, self, context)
+        except FAILURES as error:
+            fail_frame("The product's conclude", error)
 
     def _findings(
         self, measurement: Measurement, judgement: Judgement, on_line: bool
@@ -193,7 +208,9 @@ def _why_missing(frame: Frame) -> Reason:
     return codes.of("unreadable" if frame.unreadable else "lost").reason(frame.problem)
 
 
-def _doubt(grade: Grade, evidence: Evidence, probabilities: list[float]) -> Reason | None:
+def _doubt(
+    grade: Grade, evidence: Evidence, probabilities: list[float], least_confidence: float
+) -> Reason | None:
     if strange := grade.strange_sensors(evidence)[:_MOST_NAMED]:
         text = f"The product is unlike the training set in {', '.join(strange[:3])}"
         return Reason(code="unfamiliar", text=text, features=strange)
@@ -202,7 +219,7 @@ def _doubt(grade: Grade, evidence: Evidence, probabilities: list[float]) -> Reas
         if not grade.scale.covers(reading, evidence.frames):
             text = f"The product reads as {reading:.3g}, far beyond the trained classes"
             return Reason(code="beyond_scale", text=text, features=[grade.name])
-    if max(probabilities) < grade.least_confidence:
+    if max(probabilities) < least_confidence:
         first, second = (grade.classes[k] for k in np.argsort(probabilities)[:-3:-1])
         return Reason(code="too_close", text=f"Too close to call: {first} or {second}")
     return None

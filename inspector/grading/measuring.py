@@ -27,6 +27,7 @@ class TrainingFrame(NamedTuple):
     size: tuple[int, int]
     thumbnail: bytes
     disturbed: Features | None
+    traits: Features
 
 
 def freeze(product: AnyProduct, stored_frames: Sequence[StoredFrame]) -> AnyProduct:
@@ -77,7 +78,8 @@ def _measure(
     if disturb:
         rng = np.random.default_rng([seed, index])
         disturbed = _disturbed_features(product, product.as_8_bits(frame.pixels, white_level), rng)
-    return TrainingFrame(measurement.features, measurement.quality, size, thumbnail, disturbed)
+    features, quality = measurement.features, measurement.quality
+    return TrainingFrame(features, quality, size, thumbnail, disturbed, measurement.traits())
 
 
 def _disturbed_features(

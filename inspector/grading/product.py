@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from operator import methodcaller
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from inspector.contracts.messages import Reason
 from inspector.errors import UsageError
@@ -18,6 +18,7 @@ from inspector.parallel import side_by_side
 from inspector_drivers.settings import StrictSettings
 from inspector_models.arrays import Array
 from inspector_models.drift import Pile
+from inspector_models.grade import Evidence
 from inspector_models.sensors import Sensor
 
 if TYPE_CHECKING:
@@ -32,8 +33,17 @@ FEED = "feed"
 MADE_UP_FEED = "made_up_feed"
 
 
+def _region(region: tuple[int, int, int, int]) -> tuple[int, int, int, int]:
+    if min(region[:2]) < 0 or min(region[2:]) < 3:
+        raise ValueError("give left and top from 0, then a width and a height of 3 or more")
+    return region
+
+
+Region = Annotated[tuple[int, int, int, int], AfterValidator(_region)]
+
+
 class ProductSettings(BaseModel):
-    """How images are measured. A model stores them."""
+    """How images are measured. A model stores them; one of bytes, excluded from dumps, as a file."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -47,6 +57,10 @@ class Context(BaseModel):
     """What a line has learnt and passes in with each frame. A recording keeps it."""
 
     model_config = ConfigDict(frozen=True)
+
+    def recalled(self, notes: Mapping[str, Any]) -> Self:
+        """What the line knew when it recorded a frame outranks what this one has learnt."""
+        return self.model_validate({key: notes.get(key, value) for key, value in self})
 
 
 @dataclass
@@ -73,6 +87,19 @@ class Measurement:
         """The size of the work, if the product's own sets can do theirs side by side."""
         return 0
 
+    def traits(self) -> Features:
+        """Return what `Product.with_standards` needs to know of a training frame."""
+        return {}
+
+
+class TrainingSet(NamedTuple):
+    traits: Sequence[Features]
+    labels: Sequence[Array]
+    """For each grade, each frame's class."""
+    probabilities: Sequence[Array]
+    """Likewise, from a fit that had not seen the frame's fold."""
+    folds: Array
+
 
 SettingsType = TypeVar("SettingsType", bound=ProductSettings)
 MeasurementType = TypeVar("MeasurementType", bound=Measurement)
@@ -88,6 +115,7 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
     PAPER_SETS: ClassVar[tuple[str, ...]] = ()
     """What the published methods use."""
     METHODS: ClassVar[tuple[str, ...]] = ("default", "paper")
+    LEAST_CLASSES: ClassVar[int] = 2
     PROCESS: ClassVar["type[Process]"]
     """What a line does with its decisions."""
     LINE_SETTINGS: ClassVar[Mapping[str, type[StrictSettings]]] = {}
@@ -115,6 +143,11 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _remake, (type(self), dict(self.settings))
+
+    @property
+    def unchecked(self) -> list[str]:
+        """What such a product is usually checked for, and these settings cannot."""
+        return []
 
     def changed(self, **settings: Any) -> Self:
         return type(self)(**dict(self.settings) | settings)
@@ -175,6 +208,10 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
         """Measure the first two 8-bit images as one view, then three. Only a feed needs it."""
         return []
 
+    def with_standards(self, known: TrainingSet) -> tuple[Self, Array]:
+        """Return a copy that knows what else a frame must meet, and which of these frames do."""
+        return self, np.ones(len(known.folds), bool)
+
     def class_reference(self, frames: Sequence[Features], usual: Ranges) -> list[float] | None:
         """Return what `findings` needs to know of one class, from its frames and their quality."""
         return None
@@ -182,6 +219,16 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
     def check_picture(self, measurement: MeasurementType, usual: Ranges) -> Reason | None:
         """Say why a frame can get no class, by comparing it with those of the training set."""
         return Reason(code="empty", text="Nothing is in view") if measurement.empty else None
+
+    def conclude(
+        self,
+        measurement: MeasurementType,
+        evidence: Sequence[Evidence],
+        grader: "Grader",
+        context: Any,
+    ) -> "Judgement":
+        """Decide on a frame that the networks have judged. It may add the findings itself."""
+        return grader.conclude(evidence)
 
     def findings(
         self, measurement: MeasurementType, judgement: "Judgement", grader: "Grader", on_line: bool
@@ -191,6 +238,10 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
 
     def overlay(self, picture: Array, measurement: MeasurementType) -> None:
         """Draw what was found on an RGB picture of the frame, which may be smaller."""
+        return
+
+    def mark(self, picture: Array, scale: float, decision: Mapping[str, Any]) -> None:
+        """Draw what a decision places in its frame, on a picture `scale` times that size."""
         return
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,12 @@ from inspector.errors import UsageError
 from inspector.grading.dataset import MAX_CLASSES, Sample, class_key, classes_of
 from inspector.grading.measuring import TrainingFrame, freeze, measure_all
 from inspector.grading.piles import measure_piles
-from inspector.grading.product import FEED, MADE_UP_FEED, AnyProduct
+from inspector.grading.product import FEED, MADE_UP_FEED, AnyProduct, TrainingSet
 from inspector.grading.runner import Runner
 from inspector_drivers.stored_frames import printable
 from inspector_models.arrays import Array
+from inspector_models.grade import Grade
+from inspector_models.metrics import summarise
 from inspector_models.sensors import Sensor
 from inspector_models.store import Model
 from inspector_models.training.grades import Trained, train_grade
@@ -33,6 +35,8 @@ class Training:
     """The frames that it learnt from."""
     measured: list[TrainingFrame]
     grades: list[Trained]
+    passed: Array
+    """Whether each frame meets the product's standards, by a fit that had not seen it."""
 
 
 def train(
@@ -46,7 +50,12 @@ def train(
     earlier: Model | None = None,
 ) -> Training:
     """Measure and learn. With `earlier`, `product` is frozen already and its tables are kept."""
-    classes = [_classes(name, samples, index, earlier) for index, name in enumerate(grade_names)]
+    classes = [
+        _classes(name, [sample.labels[index] for sample in samples], product.LEAST_CLASSES)
+        for index, name in enumerate(grade_names)
+    ]
+    if earlier:
+        classes = [_as_known(*pair) for pair in zip(classes, earlier.grades, strict=True)]
     stored_frames = [sample.stored for sample in samples]
     product = product if earlier else freeze(product, stored_frames)
     by_index = measure_all(product, stored_frames, runner, method == "default", seed)
@@ -88,6 +97,14 @@ def train(
             trained.append(
                 train_grade(task, name, classes[index], shown, parent, kept, parallel.in_processes)
             )
+    known = TrainingSet(
+        [each.traits for each in measured],
+        [each.labels for each in trained],
+        [np.exp(each.log_probabilities) for each in trained],
+        trained[0].folds,
+    )
+    product, passed = product.with_standards(known)
+    trained = [_held_to_standards(each, passed) for each in trained]
     sizes = sorted({each.size for each in measured})
     usual = _usual([each.quality for each in measured])
     if piles:
@@ -100,8 +117,16 @@ def train(
         grades=[each.grade for each in trained],
         references=_references(product, trained, measured),
         feature_versions={each.name: each.version for each in product.feature_sets},
+        assets={name: value for name, value in product.settings if isinstance(value, bytes)},
     )
-    return Training(model, samples, measured, trained)
+    return Training(model, samples, measured, trained, passed)
+
+
+def _held_to_standards(trained: Trained, passed: Array) -> Trained:
+    grade, probabilities = trained.grade, np.exp(trained.log_probabilities)
+    ok = passed & (probabilities.max(axis=1) >= grade.least_confidence)
+    validation = grade.validation | summarise(probabilities, trained.labels, ok)
+    return replace(trained, grade=replace(grade, validation=validation))
 
 
 def _sensors(product: AnyProduct, method: str) -> list[Sensor]:
@@ -112,13 +137,17 @@ def _sensors(product: AnyProduct, method: str) -> list[Sensor]:
     return [Sensor("prototypes", tuple(name for each in sensors for name in each.features))]
 
 
-def _classes(name: str, samples: Sequence[Sample], index: int, earlier: Model | None) -> list[str]:
-    classes = classes_of([sample.labels[index] for sample in samples])
-    if len(classes) < 2:
+def _classes(name: str, labels: Sequence[str], least: int) -> list[str]:
+    classes = classes_of(labels)
+    if len(classes) < least:
         raise UsageError(f"training needs two classes or more; '{name}' has only '{classes[0]}'")
     if len(classes) > MAX_CLASSES:
         raise UsageError(f"'{name}' has {len(classes)} classes, past the limit of {MAX_CLASSES}")
-    known = list(earlier.grades[index].classes) if earlier else classes
+    return classes
+
+
+def _as_known(classes: Sequence[str], earlier: Grade) -> list[str]:
+    known = list(earlier.classes)
     if set(map(class_key, known)) != set(map(class_key, classes)):
         raise UsageError(
             f"the model's classes are {', '.join(known)}; the data's {', '.join(classes)}"

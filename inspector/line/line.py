@@ -299,6 +299,7 @@ class Line:
             catch_up=endpoints.pop("catch_up", None),
             endpoints=endpoints,
             gap=self.process.gap,
+            unchecked=self._shared.grader.product.unchecked,
         )
 
     def _own_flags(self, now: float) -> Status:

@@ -40,6 +40,11 @@ COLUMNS = (
     "gap_mode",
     "gap_setpoint_um",
     "gap_readback_um",
+    "length",
+    "width",
+    "area",
+    "defect_count",
+    "defect_score",
 )
 
 
@@ -138,9 +143,11 @@ def tallies(state_dir: Path, since_ms: int, until_ms: int) -> list[tuple[str, st
 
 
 def _as_row(message: Json) -> Json:
-    size = message.get("size") or {}
+    size = message.get("size") or message.get("shape") or {}
     gap = message.get("gap") or {}
     row = message | size | {f"gap_{name}": value for name, value in gap.items()}
+    if defects := message.get("defects"):
+        row |= {"defect_count": len(defects["found"]), "defect_score": defects["score"]}
     if message["topic"] == HOLE:
         return row | {
             "seq": row["first"],

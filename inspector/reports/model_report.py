@@ -14,9 +14,22 @@ from inspector_drivers.stored_frames import printable
 from inspector_models.metrics import wilson_interval
 
 _MISTAKES_SHOWN = 8
+_HARDLY_ANY = 0.25
+_CONFIDENCES = np.linspace(0, 1, 201)
 
 
 def cautions(grade_scores: GradeScores, grouped: bool) -> list[str]:
+    found = _on_groups(grade_scores, grouped)
+    if (share := grade_scores.scores["ok_share"]) < _HARDLY_ANY:
+        found.append(
+            f"Nearly everything would go to review: only {share:.0%} are ok in "
+            f"'{grade_scores.grade.name}'. Merge classes that overlap, train on more, or accept "
+            "more mistakes at a lower confidence."
+        )
+    return found
+
+
+def _on_groups(grade_scores: GradeScores, grouped: bool) -> list[str]:
     """Say why a cross-validated score may be better than the line will be."""
     lone = grade_scores.scores.get("single_group_classes", [])
     if len(lone) == len(grade_scores.grade.classes):
@@ -62,6 +75,14 @@ def _mistakes(grade_scores: GradeScores, white_level: int | None) -> list[dict[s
     return shown
 
 
+def _review_load(grade_scores: GradeScores) -> bytes:
+    probabilities = grade_scores.probabilities
+    ok = grade_scores.may_pass & (probabilities.max(axis=1) >= _CONFIDENCES[:, None] - 1e-9)
+    wrong = ok & (probabilities.argmax(axis=1) != grade_scores.labels)
+    chosen = grade_scores.grade.least_confidence
+    return plots.review_load(_CONFIDENCES, 1 - ok.mean(axis=1), wrong.mean(axis=1), chosen)
+
+
 def _section(grade_scores: GradeScores, white_level: int | None, grouped: bool) -> dict[str, Any]:
     grade = grade_scores.grade
     scores = grade_scores.scores
@@ -84,6 +105,7 @@ def _section(grade_scores: GradeScores, white_level: int | None, grouped: bool) 
             for hits, count in zip(right, counts, strict=True)
         ],
         "reliability": plots.reliability(scores["calibration"], grade.least_confidence),
+        "review_load": _review_load(grade_scores),
         "tables": sorted(tables, key=lambda table: -table["accuracy"]),
         "mistakes": _mistakes(grade_scores, white_level),
     }
@@ -95,7 +117,8 @@ def model_report(
     all_scores: Sequence[GradeScores],
     white_level: int | None,
     grouped: bool = True,
+    defects: dict[str, Any] | None = None,
 ) -> str:
-    """`method` says in a sentence where the scores come from."""
+    """`method` says in a sentence where the scores come from; `defects` is of `catches`."""
     sections = [_section(grade_scores, white_level, grouped) for grade_scores in all_scores]
-    return html.render("model.html", title=title, method=method, sections=sections)
+    return html.render("model.html", title=title, method=method, sections=sections, defects=defects)

@@ -4,7 +4,10 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
+
+from inspector_models.arrays import Array
 
 INK = "#2b5d8a"
 
@@ -15,6 +18,24 @@ def png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=120)
     return buffer.getvalue()
+
+
+def review_load(confidences: Array, review: Array, wrong: Array, chosen: float) -> bytes:
+    """Plot, for each least confidence, the shares of all frames that are not ok, and wrongly ok."""
+    figure = Figure((3.8, 3.4), layout="constrained")
+    labels = {"xlabel": "Not ok, % of all", "ylabel": "Ok and wrong, % of all"}
+    axes = figure.subplots(subplot_kw=labels)
+    axes.plot(100 * review, 100 * wrong, color=INK)
+    shown: list[float] = []
+    for confidence in (chosen, 0.5, 0.95, 0.99):
+        at = np.abs(confidences - confidence).argmin()
+        if all(abs(review[at] - other) > 0.1 for other in shown):
+            point = (100 * review[at], 100 * wrong[at])
+            axes.plot(*point, "o", color=INK, fillstyle="full" if confidence == chosen else "none")
+            axes.annotate(f"{confidence:.2f}", point, (5, 5), textcoords="offset points")
+            shown.append(review[at])
+    axes.set(xlim=(0, 102), ylim=(0, max(115 * wrong.max(), 1)))
+    return png(figure)
 
 
 def reliability(bins: Sequence[dict[str, Any]], least_confidence: float) -> bytes:

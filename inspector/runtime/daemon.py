@@ -122,6 +122,7 @@ class Daemon:
         for descriptor in rings:
             stack.callback(os.close, descriptor)
         self._worker = WorkerLink(config.narrowed_to(LineFile), self._line.run, model.grader, rings)
+        self._worker.use_context(self._line.process.context)
         orders = OutputOrders(
             name="",
             config=config,

@@ -14,9 +14,8 @@ _FINGERPRINT_ROWS = 8
 
 
 def inspect_frame(grader: Grader, frame: Frame, context: Context) -> Inspected:
-    if frame.recorded:  # What the line knew then outranks what this one has learnt.
-        noted = {key: frame.recorded[key] for key in frame.recorded.keys() & dict(context)}
-        context = type(context).model_validate(dict(context) | noted)
+    if frame.recorded:
+        context = context.recalled(frame.recorded)
     judgement = grader.judge(frame, context)
     fingerprint = None
     if frame.pixels is not None:

@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, get_args
 
@@ -23,10 +23,11 @@ from inspector_models.runtime import Networks
 from inspector_models.sensors import Sensor
 from inspector_models.tables import Table
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 MAX_BYTES = 1 << 29
 _ID_LENGTH = 12
+_ASSET = "asset-"
 # The names under which each kind of part is stored.
 _PARTS = {part.__name__: part for part in (*get_args(Encoder), Table, Drift, Region)}
 _PARTS["Ruler"] = OrdinalScale
@@ -51,6 +52,8 @@ class Model:
     """For each grade, what the product keeps of each class, such as its colour."""
     feature_versions: dict[str, int]
     """Of each feature set. A set that is not listed had its first version."""
+    assets: dict[str, bytes] = field(default_factory=dict)
+    """Settings that are files, such as a network's weights."""
     id: str = ""
     """The start of the manifest's checksum, once the model has been stored."""
 
@@ -73,7 +76,7 @@ def save(
     `extras` are further files, which the checksums leave out.
     """
     refuse_overwrite(folder, overwrite)
-    files: dict[str, bytes] = {}
+    files = {f"{_ASSET}{name}": content for name, content in model.assets.items()}
     manifest = {
         "format_version": FORMAT_VERSION,
         "product": model.product,
@@ -82,6 +85,7 @@ def save(
         "frame_sizes": model.frame_sizes,
         "colours": model.references,
         "feature_versions": model.feature_versions,
+        "assets": list(model.assets),
         "grades": [_pack_grade(grade, f"grade-{i}", files) for i, grade in enumerate(model.grades)],
         "checksums": {name: _sha256(content) for name, content in files.items()},
     }
@@ -98,7 +102,7 @@ def save(
                 file.flush()
                 os.fsync(file.fileno())
         for kept in folder.iterdir() if folder.exists() else ():  # What a person put there stays.
-            if not kept.name.startswith("grade-") and not (new / kept.name).exists():
+            if not kept.name.startswith(("grade-", _ASSET)) and not (new / kept.name).exists():
                 (shutil.copytree if kept.is_dir() else shutil.copy2)(kept, new / kept.name)
         try:
             if folder.exists():
@@ -151,6 +155,7 @@ def _load(folder: Path) -> Model:
         [_unpack_grade(entry, f"grade-{i}", read) for i, entry in enumerate(manifest["grades"])],
         manifest["colours"],
         manifest.get("feature_versions", {}),
+        {name: read(f"{_ASSET}{name}") for name in manifest.get("assets", ())},
         checksum[:_ID_LENGTH],
     )
 
@@ -173,7 +178,7 @@ def _checksum(manifest: dict[str, Any]) -> str:
 
 def _pack_part(part: Any, key: str, arrays: dict[str, Any]) -> dict[str, Any]:
     """Move a dataclass's arrays to `arrays`, and return the rest of it."""
-    values = {field.name: getattr(part, field.name) for field in fields(part)}
+    values = {each.name: getattr(part, each.name) for each in fields(part)}
     arrays |= {f"{key}.{name}": v for name, v in values.items() if isinstance(v, np.ndarray)}
     return {"kind": _KINDS[type(part)]} | {
         name: value for name, value in values.items() if not isinstance(value, np.ndarray)
@@ -182,7 +187,7 @@ def _pack_part(part: Any, key: str, arrays: dict[str, Any]) -> dict[str, Any]:
 
 def _unpack_part(entry: dict[str, Any], key: str, arrays: dict[str, Any]) -> Any:
     kind = _PARTS[entry["kind"]]
-    names = [field.name for field in fields(kind)]
+    names = [each.name for each in fields(kind)]
     return kind(*(entry[name] if name in entry else arrays[f"{key}.{name}"] for name in names))
 
 

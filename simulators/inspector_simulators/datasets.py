@@ -43,7 +43,8 @@ def mill_set(count: int, seed: int, gaps_mm: Sequence[float] = GAPS_MM) -> list[
 
 
 def _slab_frame(colour: str, veins: str, entropy: list[int]) -> Array:
-    return stone.render(stone.StoneLine(), colour, veins, np.random.default_rng(entropy))[0]
+    line = stone.StoneLine(reference=True)
+    return stone.render(line, colour, veins, np.random.default_rng(entropy))[0]
 
 
 def slab_set(count: int, seed: int) -> list[Picture]:

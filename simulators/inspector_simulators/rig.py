@@ -10,7 +10,7 @@ from inspector_drivers.clock import Clock
 from inspector_drivers.frames import Bookmark, Frame
 from inspector_drivers.paced import PacedCamera
 from inspector_models.arrays import Array
-from inspector_simulators import mill, stone
+from inspector_simulators import mill, stone, stone_faults
 from inspector_simulators.plant import RollStand
 from inspector_simulators.settings import SimulatorSettings
 from inspector_simulators.world import World
@@ -22,6 +22,13 @@ _MILL_CHANGES: dict[str, dict[str, Any]] = {
     "dust": {"dust_specks": 14},
     "bran": {"bran_share": 0.6},
 }
+_SLAB_FAULTS = {
+    "cracks": ("crack",),
+    "holes": ("hole",),
+    "stains": ("stain",),
+    "breaks": stone_faults.BREAKS,
+}
+_LAMPS = {"lamp_failing": (0.76, 0.7, 0.62), "lamp_aged": (0.95, 0.91, 0.86)}
 
 
 class Rig(PacedCamera, ABC):
@@ -111,6 +118,20 @@ class SlabRig(Rig):
     """Slabs of every colour and density of veins, at random."""
 
     RATE_HZ = 2
+    DISTURBANCES = (*Rig.DISTURBANCES, *_SLAB_FAULTS, *_LAMPS)
+
+    def __init__(
+        self, settings: SimulatorSettings, world: World, clock: Clock, bookmark: Bookmark
+    ) -> None:
+        self._faulty_share = settings.faulty_share
+        super().__init__(settings, world, clock, bookmark)
+
+    def _fault(self, number: int) -> str | None:
+        rng = np.random.default_rng([self._seed, number, 2])
+        asked = [each for name in _SLAB_FAULTS if self.world[name] for each in _SLAB_FAULTS[name]]
+        if not asked and rng.random() >= self._faulty_share:
+            return None
+        return str(rng.choice(asked or stone_faults.SURFACE + stone_faults.BREAKS))
 
     def _render(self, number: int) -> Array:
         rng = np.random.default_rng([self._seed, number, 1, 1])
@@ -118,7 +139,9 @@ class SlabRig(Rig):
             light=0.0 if self.world["strobe_dead"] else 1.0,
             defocus_px=4 if self.world["defocused"] else 0.5,
             empty=bool(self.world["empty"]),
+            tint=next((_LAMPS[name] for name in _LAMPS if self.world[name]), (1.0, 1.0, 1.0)),
+            reference=True,
         )
         colour = rng.choice(list(stone.COLOURS))
         veins = rng.choice(list(stone.VEINS))
-        return stone.render(line, colour, veins, rng)[0]
+        return stone.render(line, colour, veins, rng, self._fault(number))[0]

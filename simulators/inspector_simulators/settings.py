@@ -51,6 +51,8 @@ class SimulatorSettings(StrictSettings):
     seed: int = Field(0, ge=0)
     gap_mm: Annotated[Positive, Field(ge=0.05, le=5)] = 0.40
     hardness: float = Field(0, ge=-5, le=5)
+    faulty_share: float = Field(0, ge=0, le=1)
+    """Of the slabs: cracked, holed, stained or broken."""
     plc: bool = False
     """Whether a simulated PLC talks Modbus to the line and works the rolls or the sorter."""
     plant: PlantSettings = PlantSettings()

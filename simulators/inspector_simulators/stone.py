@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from inspector_models.arrays import Array
-from inspector_simulators import sensor
+from inspector_simulators import sensor, stone_faults
+from inspector_simulators.stone_faults import fixed_point
 
 # Neighbours in this order overlap.
 COLOURS = {
@@ -21,6 +22,7 @@ COLOURS = {
 VEINS = {"none": 0.08, "light": 0.45, "strong": 1.0}
 """The density of veins."""
 _BELT = (30, 38, 35)
+_REFERENCE = 150
 
 
 @dataclass(frozen=True)
@@ -38,23 +40,33 @@ class StoneLine:
     defocus_px: float = 0.5
     read_noise: float = 1.0
     empty: bool = False
+    tint: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    """The lamp's red, green and blue."""
+    reference: bool = False
+    """Whether a grey patch is mounted at the left of the view."""
 
 
 def render(
-    line: StoneLine, colour: str, veins: str, rng: np.random.Generator
+    line: StoneLine, colour: str, veins: str, rng: np.random.Generator, fault: str | None = None
 ) -> tuple[Array, Array]:
-    """Return one RGB frame, and the mask of the slab."""
+    """Return one RGB frame, and the mask of the slab. `fault` is of `stone_faults.FAULTS`."""
     shape = (line.height, line.width)
     ribs = 1 + 0.06 * np.sin(np.arange(line.width) * 0.9 + rng.uniform(0, 7), dtype=np.float32)
     belt = (ribs * (1 + 0.04 * _clouds(rng, shape, 40, 2)))[..., None] * np.array(_BELT, np.float32)
     cover = np.zeros(shape, np.float32) if line.empty else _outline(rng, shape)
     stone = _stone(rng, shape, _ground(rng, colour), VEINS[veins] * rng.lognormal(0, 0.25))
+    if fault in stone_faults.SURFACE:
+        stone = stone_faults.marred(stone, fault, rng)
+    elif fault and not line.empty:
+        cover = stone_faults.broken(cover, fault, rng)
+    if line.reference:
+        belt[round(0.44 * line.height) : round(0.56 * line.height), : line.width // 40] = _REFERENCE
     ys, xs = ((np.arange(n, dtype=np.float32) / n - rng.uniform(0.2, 0.8)) ** 2 for n in shape)
     stone += (rng.exponential(line.glare) * np.outer(np.exp(-60 * ys), np.exp(-25 * xs)))[..., None]
     scene = cv2.blendLinear(stone, belt.astype(np.float32), cover, 1 - cover)
     warmth = rng.normal(0, line.lamp_drift / 4)
     blurred = cv2.GaussianBlur(scene, (0, 0), line.defocus_px)
-    scene = cv2.multiply(blurred, np.array([1 + warmth, 1, 1 - warmth, 1]))
+    scene = cv2.multiply(blurred, np.array([1 + warmth, 1, 1 - warmth, 1]) * [*line.tint, 1])
     light = line.light * rng.lognormal(0, line.lamp_drift)
     return sensor.expose(scene, rng, light, line.vignetting, 0.0, line.read_noise), cover > 0.5
 
@@ -98,13 +110,8 @@ def _outline(rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         points += [start, (start + end) / 2 * (1 - chip.min() / 6), end]
     placed = np.array(points) * np.exp(1j * rng.normal(0, 0.045))
     placed += complex(*(np.array(shape[::-1]) * (0.5 + rng.uniform(-0.03, 0.03, 2))))
-    cover = cv2.fillPoly(np.zeros(shape, np.uint8), [_fixed_point(placed)], (255,), cv2.LINE_AA, 4)
+    cover = cv2.fillPoly(np.zeros(shape, np.uint8), [fixed_point(placed)], (255,), cv2.LINE_AA, 4)
     return cover.astype(np.float32) / 255
-
-
-def _fixed_point(points: Array) -> Array:
-    """Return complex points as OpenCV draws them: x and y, in sixteenths of a pixel."""
-    return np.asarray(np.rint(16 * np.column_stack([points.real, points.imag])), np.int32)
 
 
 def _draw_vein(
@@ -119,7 +126,7 @@ def _draw_vein(
     turns = heading + rng.normal(0, 0.09, steps).cumsum() * 0.6 + rng.normal(0, 0.3, steps)
     path = start + np.cumsum(5 * np.exp(1j * turns))
     swell = np.exp(rng.normal(0, 0.22, steps // 4 + 1).cumsum()).clip(0.4, 1.8)
-    points = _fixed_point(path)
+    points = fixed_point(path)
     for piece in range(steps // 4):
         level = strength * swell[piece] * min(1, 4 * (1 - 4 * piece / steps))
         grey = min(255 * level, 255 * level**0.3)

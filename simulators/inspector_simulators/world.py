@@ -20,6 +20,12 @@ _NAMES = (
     "dust",
     "bran",
     "stuck_rolls",
+    "cracks",
+    "holes",
+    "stains",
+    "breaks",
+    "lamp_aged",
+    "lamp_failing",
     "setpoint_um",  # From the PLC to the actuator.
     "position_um",  # From the actuator to the PLC; 0 where there are no rolls.
     "started_s",  # When trigger 0 came, on the monotonic clock; 0 before.

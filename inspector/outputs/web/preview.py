@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cv2
 
@@ -42,8 +42,9 @@ class Preview:
             if index != self._index and time.monotonic() > self._made_s + _PERIOD_S:
                 kept = self._frames.read(index)
                 if kept and kept.frame.pixels is not None:
-                    self._follow_model(json.loads(kept.decision)["model"])
-                    self._jpeg = self._render(kept.frame)
+                    decision = json.loads(kept.decision)
+                    self._follow_model(decision["model"])
+                    self._jpeg = self._render(kept.frame, decision)
                 self._index = index
                 self._made_s = time.monotonic()
             return self._jpeg
@@ -57,7 +58,7 @@ class Preview:
             self._product = kind(**settings)
             self._model_id = model_id
 
-    def _render(self, frame: Frame) -> bytes:
+    def _render(self, frame: Frame, decision: dict[str, Any]) -> bytes:
         assert frame.pixels is not None
         product = self._product
         white_level = frame.white_level or (product.settings.white_level if product else None)
@@ -67,4 +68,5 @@ class Preview:
             with suppress(ValueError):  # A frame that cannot be measured is still shown.
                 context = product.Context.model_validate(frame.recorded or {})
                 product.overlay(picture, product.find(frame.pixels, context, white_level))
+            product.mark(picture, picture.shape[1] / frame.pixels.shape[1], decision)
         return pictures.jpeg(picture, 85)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator
 
-from inspector.grading.product import Context, ProductSettings
+from inspector.grading.product import Context, ProductSettings, Region
 from inspector.products.granular import field
 
 Polarity = Literal["bright", "dark"]
@@ -24,12 +24,6 @@ def _above_zero(scale: float) -> float:
     return scale
 
 
-def _region(region: field.Region) -> field.Region:
-    if min(region[:2]) < 0 or min(region[2:]) < 3:
-        raise ValueError("give left and top from 0, then a width and a height of 3 or more")
-    return region
-
-
 GreyLevel = Annotated[int | float, AfterValidator(_grey_level)]
 
 
@@ -38,7 +32,7 @@ class GranularSettings(ProductSettings):
 
     feature_sets: tuple[str, ...] = (*PAPER_SETS, "grains")
     um_per_px: Annotated[float, AfterValidator(_above_zero)] | None = None
-    region: Annotated[field.Region, AfterValidator(_region)] | None = None
+    region: Region | None = None
     """Left, top, width and height of what is measured."""
     mask: Annotated[str | None, BeforeValidator(field.packed)] = None
     """A picture, or its path, that is bright where the frame is measured."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from operator import attrgetter
 
 from inspector.grading.feature_sets import Features, FeatureSet
-from inspector.products.slab import colour, morphology, veins
+from inspector.products.slab import colour, encoder, morphology, veins
 from inspector.products.slab.kernels import homogeneity
 from inspector.products.slab.measurement import SlabMeasurement
 from inspector_models.sensors import Sensor
@@ -42,8 +42,9 @@ _OPENINGS, _CLOSINGS = _one_each(*morphology.NAMES[6:])
 _WHOLE_SETS = (
     _set("homogeneity", _homogeneity, _COLOURS),
     _set("morphology", _morphology, [*_OCTILES, _OPENINGS, _CLOSINGS]),
-    _set("colour", lambda slab: colour.colour(slab.stone_pixels), _one_each(*colour.NAMES)),
+    _set("colour", attrgetter("colour"), _one_each(*colour.NAMES)),
     _set("veins", lambda slab: veins.veins(*slab.reduced), _one_each(*veins.NAMES)),
+    _set("encoder", attrgetter("encoded.features"), _one_each(*encoder.NAMES)),
 )
 _PAPERS_SUBSETS = (
     _set("HF_A", _homogeneity, _COLOURS),

@@ -1,30 +1,26 @@
 """Find the slab on its belt."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from inspector.products.slab import outline, rectangles
+from inspector.products.slab.outline import Colour, Outline, square
 from inspector_models.arrays import Array
 
-_SEARCH_SIDE = 320
 _RIM_PATCHES = 20
 _SAMPLES = 12
 _LEAST_CONTRAST = 12
 _LEAST_CORNER_CONTRAST = 35
 _LEAST_SHARE = 0.02
-_LEAST_SOLIDITY = 0.8
+_LEAST_SOLIDITY, _LEAST_BROKEN_SOLIDITY = 0.8, 0.55
 _LEAST_SHARPNESS = 0.55
-
-Colour = tuple[float, float, float]
-
-
-class Outline(NamedTuple):
-    box: tuple[slice, slice]
-    mask: Array | None
-    """Nonzero on stone, within the box; None where the slab fills the frame."""
-    belt: Colour | None
+_STRAND = 11  # Cells. What is narrower, and sticks out of the slab's rectangle, is a cable.
+_LEAST_PIECE = 0.03  # Of the largest.
+_DARK = 70
+_UNLIKE = 1.6  # In brightness, between the rim and the inside.
+_LEAST_SURROUND = 0.25
 
 
 @lru_cache(maxsize=8)
@@ -40,9 +36,8 @@ def _patches(height: int, width: int) -> tuple[Array, Array]:
     return np.rint(ys * (height - 1)).astype(int), np.rint(xs * (width - 1)).astype(int)
 
 
-def _belt_candidates(rgb: Array, known: Colour | None) -> list[Array]:
+def _belt_candidates(samples: Array, known: Colour | None) -> list[Array]:
     """Return the colours of the rim that are flat and stand apart from the inside."""
-    samples = rgb[_patches(*rgb.shape[:2])].astype(np.float32)
     colours = samples.mean(axis=1)
     spreads = np.abs(samples - colours[:, None])[:_RIM_PATCHES].mean(axis=(1, 2))
     apart = np.abs(colours[:_RIM_PATCHES, None] - colours).max(axis=2)
@@ -58,26 +53,53 @@ def _belt_candidates(rgb: Array, known: Colour | None) -> list[Array]:
     return candidates[:3]
 
 
-def _solid_shape(distance: Array, level: float) -> Array | None:
-    """Return the largest region unlike the belt, if its shape and its edge are a slab's."""
-    unlike = cv2.morphologyEx((distance > level).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
+def _without_strands(contour: Array, unlike: Array) -> Array:
+    plan = outline.drawn(contour, unlike)
+    core = cv2.findNonZero(cv2.morphologyEx(plan, cv2.MORPH_OPEN, square(_STRAND)))
+    if core is None:
+        return contour
+    corners = np.rint(cv2.boxPoints(cv2.minAreaRect(core))).astype(np.int32)
+    rectangle = outline.drawn(corners, plan)
+    if not (plan > cv2.dilate(rectangle, square(_STRAND))).any():
+        return contour
+    return outline.regions(plan & rectangle)[0]
+
+
+def _pieces(plan: Array, others: list[Array], small: Array, contrast: float) -> int:
+    """Count the slab and whatever lies wholly in view, is large, and has its colour."""
+    least = _LEAST_PIECE * cv2.countNonZero(plan)
+    large = [outline.drawn(each, plan) for each in others if cv2.contourArea(each) > least]
+    return 1 + sum(
+        not outline.border_share(each)
+        and np.abs(np.subtract(cv2.mean(small, each), cv2.mean(small, plan))).max() < 0.3 * contrast
+        for each in large
+    )
+
+
+def _solid_shape(
+    small: Array, distance: Array, level: float, least_solidity: float
+) -> tuple[Array, int] | None:
+    """Return the largest region unlike the belt, if it looks like a slab; and the pieces."""
+    unlike = cv2.morphologyEx((distance > level).astype(np.uint8), cv2.MORPH_OPEN, square(3))
     # Closing bridges a vein as dark as the belt. The padding keeps it from sticking to the border.
-    unlike = cv2.morphologyEx(np.pad(unlike, 5), cv2.MORPH_CLOSE, np.ones((7, 7)))[5:-5, 5:-5]
-    contours = cv2.findContours(unlike, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    unlike = cv2.morphologyEx(np.pad(unlike, 5), cv2.MORPH_CLOSE, square(7))[5:-5, 5:-5]
+    contours = outline.regions(unlike)
     if not contours:
         return None
-    contour = max(contours, key=cv2.contourArea)
+    contour = _without_strands(contours[0], unlike)
     area = cv2.contourArea(contour)
     hull_area = cv2.contourArea(cv2.convexHull(contour))
-    if area < _LEAST_SHARE * distance.size or area < _LEAST_SOLIDITY * hull_area:
+    if area < _LEAST_SHARE * distance.size or area < least_solidity * hull_area:
         return None
-    shape = cv2.drawContours(np.zeros_like(unlike), [contour], 0, (1,), cv2.FILLED)
-    edge = cv2.morphologyEx(shape, cv2.MORPH_GRADIENT, np.ones((3, 3))) > shape
+    shape = outline.drawn(contour, unlike)
+    edge = cv2.morphologyEx(shape, cv2.MORPH_GRADIENT, square(3)) > shape
     if not edge.any():
         return None
-    belt = distance[shape == 0]
+    belt = distance[(shape == 0) & (unlike == 0)]
+    if not belt.size:
+        return None
     contrast = float(np.median(distance[shape > 0]) - np.median(belt))
-    steps = cv2.morphologyEx(distance, cv2.MORPH_GRADIENT, np.ones((5, 5)))[edge]
+    steps = cv2.morphologyEx(distance, cv2.MORPH_GRADIENT, square(5))[edge]
     if np.quantile(belt, 0.75) > 0.4 * contrast:
         return None
     if np.quantile(steps, 0.25) < _LEAST_SHARPNESS * contrast:
@@ -85,66 +107,72 @@ def _solid_shape(distance: Array, level: float) -> Array | None:
     # A slanted edge is a staircase, which costs a small slab a larger share of its hull.
     straight = hull_area - area < max(0.02 * hull_area, 0.4 * cv2.arcLength(contour, True))
     # The closing also filled the tip of each chip.
-    shape[(cv2.erode(shape, np.ones((5, 5))) == 0) & (distance <= level)] = 0
-    if np.concatenate([shape[0], shape[-1], shape[:, 0], shape[:, -1]]).mean() < 0.3:
+    shape[(cv2.erode(shape, square(5)) == 0) & (distance <= level)] = 0
+    if outline.border_share(shape) < 0.3:
         # Something small and ragged is a spot on stone that fills the frame.
         is_slab = contrast > _LEAST_CONTRAST and (straight or shape.mean() > 0.15)
     else:
         # What shows only at a side or a corner may be a vein, unless it is large and cut straight.
         is_slab = straight and shape.mean() < 0.975 and contrast > _LEAST_CORNER_CONTRAST
-    return shape if is_slab else None
+    return (shape, _pieces(shape, contours[1:], small, contrast)) if is_slab else None
 
 
-def _enlarge(shape: Array, height: int, width: int, belt: Colour) -> Outline:
-    # The outermost cells mix stone with belt and shadow.
-    shape = cv2.erode(shape, np.ones((3, 3)))
-    mask = cv2.resize(shape * 255, (width, height), interpolation=cv2.INTER_LINEAR) > 127
-    return outline_of(mask, belt)
+def _against_belt(small: Array, belts: list[Array], is_known: bool) -> tuple[Array | None, int]:
+    """Return the plan and the pieces. With `is_known`, the first of the belts is the line's."""
+    best: tuple[Array | None, int] = (None, 0)
+    best_area = 0
+    for colour in belts:
+        planes = cv2.split(cv2.absdiff(small, np.array([*colour, 0.0])))
+        distance = cv2.max(cv2.max(planes[0], planes[1]), planes[2])
+        otsu = cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)[0]
+        solidity = _LEAST_BROKEN_SOLIDITY if is_known and colour is belts[0] else _LEAST_SOLIDITY
+        # A dark slab with bright veins has its main step well under Otsu's level.
+        for level in (otsu, max(otsu / 3, _LEAST_CONTRAST / 1.5)):
+            found = _solid_shape(small, distance, level, solidity)
+            if found and (area := cv2.countNonZero(found[0])) > 1.1 * best_area:
+                best = found
+                best_area = area
+        if best_area and is_known:
+            break
+    return best
 
 
-def outline_of(mask: Array, belt: Colour | None = None) -> Outline:
-    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-    box = np.s_[top : top + height, left : left + width]
-    return Outline(box, np.ascontiguousarray(mask[box]).view(np.uint8), belt)
+def _may_hide_a_slab(samples: Array, known_belt: Colour | None) -> bool:
+    levels = samples.mean(axis=(1, 2))
+    rim, inside = np.sort(levels[:_RIM_PATCHES]), np.sort(levels[_RIM_PATCHES:])
+    middle = rim[_RIM_PATCHES // 2]
+    is_unlike = max(inside[-2] / (middle + 1), middle / (inside[1] + 1)) > _UNLIKE
+    return bool(known_belt or middle < _DARK or is_unlike)
 
 
-def overview(rgb: Array) -> Array:
-    """Return the frame at most `_SEARCH_SIDE` pixels a side."""
-    factor = -(-max(rgb.shape[:2]) // _SEARCH_SIDE)
-    size = (max(round(rgb.shape[1] / factor), 1), max(round(rgb.shape[0] / factor), 1))
-    return resized(rgb, size)
+def _is_mixed(plan: Array, small: Array) -> bool:
+    """Say whether what was found may be a conveyor, with the slab somewhere on it."""
+    green = small[::2, ::2, 1][plan[::2, ::2] > 0]
+    low, high = np.quantile(green, (0.25, 0.95)) + _LEAST_CONTRAST
+    return bool(high > _UNLIKE * low and outline.border_share(plan))
 
 
-def resized(image: Array, size: tuple[int, int]) -> Array:
-    """Shrink by averaging, the same way whichever side is up."""
-    while image.shape[1] >= 4 * size[0] and image.shape[0] >= 4 * size[1]:
-        half = (image.shape[1] // 2, image.shape[0] // 2)
-        image = cv2.resize(image, half, interpolation=cv2.INTER_LINEAR_EXACT)
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+def _has_dark_surround(small: Array) -> bool:
+    green = cv2.blur(small[..., 1], (5, 5))
+    is_dark = green < 0.4 * np.quantile(green[::2, ::2], 0.97) - _LEAST_CONTRAST
+    return bool(is_dark.mean() > _LEAST_SURROUND and outline.border_share(is_dark) > 0.5)
 
 
 def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     """Return the slab's outline; the whole frame where no edge of a slab shows."""
-    best: Array | None = None
-    best_area = 0
-    candidates = _belt_candidates(rgb, known_belt) if min(rgb.shape[:2]) >= 32 else []
-    small = overview(rgb) if candidates else rgb
-    for colour in candidates:
-        planes = cv2.split(cv2.absdiff(small, np.array([*colour, 0.0])))
-        distance = cv2.max(cv2.max(planes[0], planes[1]), planes[2])
-        otsu = cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)[0]
-        # A dark slab with bright veins has its main step well under Otsu's level.
-        for level in (otsu, max(otsu / 3, _LEAST_CONTRAST / 1.5)):
-            shape = _solid_shape(distance, level)
-            if shape is None:
-                continue
-            area = cv2.countNonZero(shape)
-            if best is None or area > 1.1 * best_area:
-                best = shape
-                best_area = area
-        if best is not None and known_belt:
-            break
-    if best is None:
-        return Outline(np.s_[:, :], None, None)
-    red, green, blue = np.median(small[best == 0], axis=0).tolist()
-    return _enlarge(best, rgb.shape[0], rgb.shape[1], (red, green, blue))
+    if min(rgb.shape[:2]) < 32:
+        return Outline()
+    samples = rgb[_patches(*rgb.shape[:2])].astype(np.float32)
+    belts = _belt_candidates(samples, known_belt)
+    may_hide = _may_hide_a_slab(samples, known_belt)
+    if not (belts or may_hide):
+        return Outline()
+    small = outline.overview(rgb)
+    plan, pieces = _against_belt(small, belts, bool(known_belt))
+    if may_hide if plan is None else _is_mixed(plan, small):
+        inner = rectangles.find(small)
+        if inner is not None and (plan is None or inner.sum() < 0.75 * plan.sum()):
+            return outline.of_plan(inner, small, rgb)
+    if plan is None:
+        return Outline(in_doubt=_has_dark_surround(small))
+    return outline.of_plan(plan, small, rgb, pieces)

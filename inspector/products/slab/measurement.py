@@ -1,15 +1,19 @@
 """What is known about one slab."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
+from inspector.errors import UsageError
 from inspector.grading.feature_sets import Features
 from inspector.grading.product import Measurement
-from inspector.products.slab import finding, morphology
+from inspector.products.slab import colour, formats, light, morphology, shape, stones
+from inspector.products.slab.encoder import Encoded, Encoder
 from inspector.products.slab.kernels import homogeneity
+from inspector.products.slab.outline import Outline, resized
+from inspector.products.slab.surface import Surface, examine
 from inspector_models.arrays import Array
 
 _RIM = 3  # Pixels of the reduced picture; a tile's bevel and the frame's edge are no veins.
@@ -21,11 +25,17 @@ class SlabMeasurement(Measurement):
     """Features, and further views that are worked out from the frame when first asked for."""
 
     frame: Array
-    outline: finding.Outline
+    """The region that was searched, in RGB."""
+    outline: Outline
     shrink: int
     bare: bool
     """Whether the frame shows only the belt."""
-    manhattan: bool = False
+    whole_frame: Array
+    origin: tuple[int, int]
+    """The left and the top of `frame` in `whole_frame`."""
+    drift: light.Drift | None
+    manhattan: bool
+    encoder: Encoder | None
 
     @property
     def empty(self) -> bool:
@@ -37,8 +47,11 @@ class SlabMeasurement(Measurement):
 
     @cached_property
     def rgb(self) -> Array:
-        """The slab's box of the frame."""
-        return np.require(self.frame[self.outline.box], requirements=["C", "W"])
+        """The slab's box of the frame, in the light of training."""
+        seen = self.frame[self.outline.box]
+        if self.drift:
+            return light.made_up(seen, self.drift.gains)
+        return np.require(seen, requirements=["C", "W"])
 
     @property
     def mask(self) -> Array:
@@ -50,11 +63,11 @@ class SlabMeasurement(Measurement):
     def reduced(self) -> tuple[Array, Array]:
         """The slab as floats at 1/(2·shrink) of its size, and weights that are 1 on the stone."""
         height, width = (max(round(side / (2 * self.shrink)), 1) for side in self.rgb.shape[:2])
-        rgb = finding.resized(self.rgb, (width, height)).astype(np.float32)
+        rgb = resized(self.rgb, (width, height)).astype(np.float32)
         if self.outline.mask is None:
             whole = np.ones((height, width), np.uint8)
         else:
-            whole = finding.resized(self.outline.mask, (width, height))
+            whole = resized(self.outline.mask, (width, height))
         rim = np.ones((2 * _RIM + 1,) * 2)
         stone = cv2.erode(whole, rim, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
         if not stone.any():
@@ -66,8 +79,46 @@ class SlabMeasurement(Measurement):
         """Rows of RGB from all over the stone, at half the size of `reduced`."""
         height, width = self.reduced[1].shape
         size = ((width + 1) // 2, (height + 1) // 2)
-        rgb, stone = (finding.resized(each, size) for each in self.reduced)
+        rgb, stone = (resized(each, size) for each in self.reduced)
         return rgb.reshape(-1, 3).compress(stone.ravel() >= 0.999 * stone.max(), axis=0)
+
+    @cached_property
+    def colour(self) -> Features:
+        return colour.colour(self.stone_pixels)
+
+    @cached_property
+    def figure(self) -> shape.Figure | None:
+        return shape.figure_of(self.outline, self.frame)
+
+    @cached_property
+    def _own_surface(self) -> Surface:
+        return examine(self.rgb, self.outline.mask)
+
+    @cached_property
+    def surface(self) -> Surface:
+        own = self._own_surface
+        return replace(own, channels=own.channels + self.encoded.novelty) if self.encoder else own
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        if not self.encoder:
+            raise UsageError("the set 'encoder' needs the setting of that name")
+        return self.encoder.encode(self._own_surface.rgb, self._own_surface.zones > 0)
+
+    @cached_property
+    def aspects(self) -> tuple[Array, Array]:
+        """The values of `stones.ASPECTS`."""
+        lightness, *tints = self.colour["lab_spread"].reshape(3, -1)
+        ranges = [each[-2] - each[1] for each in tints]
+        texture = np.r_[lightness[[0, 1, -2, -1]], ranges, self.surface.roughness]
+        return self.colour["lab"], texture
+
+    def traits(self) -> Features:
+        return dict(zip(stones.ASPECTS, self.aspects, strict=True)) | {
+            "peaks": self.surface.peaks,
+            "flaws": formats.flaws_of(self.figure, self.outline.pieces),
+            "size": formats.size_of(self.figure),
+        }
 
     @cached_property
     def regions(self) -> homogeneity.Regions:
@@ -94,10 +145,13 @@ class SlabMeasurement(Measurement):
     @cached_property
     def quality(self) -> dict[str, float]:
         red, green, blue = self.stone_pixels.T
+        raw = (self.stone_pixels / self.drift.gains if self.drift else self.stone_pixels).T
         return {
             "amount": 1,
             "brightness": float(green.mean()),
             "clipped": float(np.mean(np.minimum(np.minimum(red, green), blue) > 253)),
+            "saturated": float(np.mean(np.maximum(np.maximum(raw[0], raw[1]), raw[2]) > 250)),
+            "in_doubt": float(self.outline.in_doubt),
             "chroma": float(np.maximum(np.abs(red - green), np.abs(blue - green)).max()),
             "belt": self.outline.belt[1] if self.outline.belt else np.nan,
             "sharpness": self._sharpness(),
@@ -130,7 +184,7 @@ class SlabMeasurement(Measurement):
         top, left = (max((side - probe) // 2, 0) for side in self.rgb.shape[:2])
         green = self.rgb[top : top + probe, left : left + probe, 1]
         size = (max(green.shape[1] // self.shrink, 1), max(green.shape[0] // self.shrink, 1))
-        sharp = finding.resized(green.astype(np.float32), size)
+        sharp = resized(green.astype(np.float32), size)
         soft, softer, softest = (cv2.GaussianBlur(sharp, (0, 0), sigma) for sigma in (0.7, 1.5, 4))
         fine = float(np.median(np.abs(soft - softer)[::2, ::2]))
         coarse = float(np.median(np.abs(softer - softest)[::2, ::2]))

@@ -1,7 +1,7 @@
 """The slab product: from a picture of stone to named features."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import cv2
@@ -12,16 +12,19 @@ from inspector.contracts.messages import Reason
 from inspector.errors import ImageError
 from inspector.grading.feature_sets import Features
 from inspector.grading.grader import Grader, Judgement
-from inspector.grading.product import Context, Product, Ranges
+from inspector.grading.product import Product, Ranges, TrainingSet
 from inspector.imaging import pixels
-from inspector.products.slab import checks, finding, overlay
+from inspector.products.slab import checks, finding, freezing, light, outline, overlay, standards
+from inspector.products.slab.encoder import Encoder
 from inspector.products.slab.features import FEATURE_SETS
-from inspector.products.slab.findings import SlabFindings, findings_of
 from inspector.products.slab.flat_field import FlatField
 from inspector.products.slab.measurement import SlabMeasurement
-from inspector.products.slab.settings import PAPER_SETS, SlabSettings
+from inspector.products.slab.outline import Outline
+from inspector.products.slab.settings import PAPER_SETS, Limits, SlabContext, SlabSettings
 from inspector.products.slab.sorter.process import Sorter
+from inspector.products.slab.verdict import Verdict
 from inspector_models.arrays import Array
+from inspector_models.grade import Evidence
 from inspector_simulators.rig import SlabRig
 
 _WORKING_PIXELS = 700_000  # Veins are measured on a slab shrunk to about this, and then halved.
@@ -33,9 +36,12 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
 
     name = "slab"
     Settings = SlabSettings
+    Context = SlabContext
     FEATURE_SETS = FEATURE_SETS
     PAPER_SETS = PAPER_SETS
     METHODS = ("default", "paper", "lvq")
+    LEAST_CLASSES = 1
+    LINE_SETTINGS = {"limits": Limits}  # noqa: RUF012
     PROCESS = Sorter
     SIMULATOR = SlabRig
 
@@ -43,44 +49,68 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
         super().__init__(feature_sets, **settings)
         gains = self.settings.flat_field
         self._flat_field = FlatField(gains.size, gains.gains) if gains else None
+        file = self.settings.encoder
+        self._encoder = Encoder(file, self.settings.encoder_scale) if file else None
+
+    @property
+    def unchecked(self) -> list[str]:
+        settings = self.settings
+        known = {
+            "defects": settings.standards,
+            "shape": settings.standards,
+            "light": settings.light,
+        }
+        return [name for name, learnt in known.items() if not learnt]
 
     def find(
         self, image: Array, context: Context | None, white_level: int | None
     ) -> SlabMeasurement:
         settings = self.settings
-        pixels.check(image)
-        channels = image.shape[2] if image.ndim == 3 else 1
-        if channels == 1 and settings.in_colour:
-            raise ImageError("not_colour", codes.of("not_colour").text)
-        if channels == 1 or settings.in_colour is False:
-            rgb = cv2.cvtColor(pixels.to_grey(image, white_level), cv2.COLOR_GRAY2RGB)
-        else:
-            rgb = np.ascontiguousarray(pixels.to_8_bits(image[..., :3], white_level))
-        if self._flat_field:
-            rgb = self._flat_field.apply(rgb)
-        opaque = image[..., 3] > image[..., 3].max() // 2 if channels == 4 else None
+        whole = self._as_rgb(image, white_level)
+        view = self._view(whole)
+        rgb = np.ascontiguousarray(whole[view])
+        alpha = image[view][..., 3] if image.ndim == 3 and image.shape[2] == 4 else None
+        opaque = None if alpha is None else alpha > alpha.max() // 2
         if opaque is not None and not opaque.all():
-            outline = finding.outline_of(opaque)
+            found = outline.of_mask(opaque)
         else:
-            outline = finding.find_slab(rgb, settings.belt)
-        if bare := self._is_bare(rgb, outline):
-            outline = finding.Outline(np.s_[:, :], None, None)
-        area = rgb[outline.box].size / 3
-        shrink = settings.shrink or max(round(math.sqrt(area / _WORKING_PIXELS) + 0.2), 1)
-        return SlabMeasurement({}, rgb, outline, shrink, bare, settings.distance == "manhattan")
+            found = finding.find_slab(rgb, settings.belt)
+        if bare := self._is_bare(rgb, found):
+            found = Outline()
+        elif found.in_doubt and settings.on_belt is not False:
+            raise ImageError("no_outline", codes.of("no_outline").text)
+        area = rgb[found.box].size / 3
+        return SlabMeasurement(
+            features={},
+            frame=rgb,
+            outline=found,
+            shrink=settings.shrink or max(round(math.sqrt(area / _WORKING_PIXELS) + 0.2), 1),
+            bare=bare,
+            whole_frame=whole,
+            origin=(view[1].start or 0, view[0].start or 0),
+            drift=None if bare else self._drift(whole, found),
+            manhattan=settings.distance == "manhattan",
+            encoder=self._encoder,
+        )
 
     def sample_image(self) -> Array:
-        width, height = self._flat_field.size if self._flat_field else (128, 96)
-        frame = np.full((height, width, 3), self.settings.belt or 20, np.uint8)
-        top, left = height // 3, width // 3
-        frame[top : top + 40, left : left + 50] += np.array([130, 125, 120], np.uint8)
+        left, top, width, height = self.settings.region or (0, 0, 128, 96)
+        size = self._flat_field.size if self._flat_field else (left + width, top + height)
+        frame = np.full((size[1], size[0], 3), self.settings.belt or 20, np.uint8)
+        width, height = (width, height) if self.settings.region else size
+        top, left = top + height // 3, left + width // 3
+        frame[top : top + height // 2, left : left + width // 2] += np.uint8([130, 125, 120])
         return frame
 
+    def warm_up(self, measurement: SlabMeasurement) -> None:
+        measurement.traits()
+
     def disturbed(self, image: Array, rng: np.random.Generator) -> Array:
-        if not self._flat_field:  # That belongs to the frame's own sides.
+        settings = self.settings
+        if not (settings.flat_field or settings.region or settings.reference):  # These have sides.
             image = np.rot90(image, int(rng.integers(4)))[:: rng.choice([-1, 1])]
         image = cv2.GaussianBlur(np.ascontiguousarray(image), (5, 5), rng.uniform(0.2, 0.6))
-        tint = rng.uniform(0.995, 1.005, 3) if self.settings.in_colour else np.ones(3)
+        tint = rng.uniform(0.995, 1.005, 3) if settings.in_colour else np.ones(3)
         return cv2.multiply(image, np.array([*(rng.uniform(0.98, 1.02) * tint), 1]))
 
     def frozen_on(self, images: Sequence[Array], white_level: int | None) -> Self:
@@ -90,18 +120,14 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
         if in_colour is None:
             coloured = sum(image.ndim == 3 and image.shape[2] > 1 for image in images)
             in_colour = coloured > len(images) / 2
-        loose = self.changed(in_colour=None, empty_below=0)
+        loose = self.changed(in_colour=None, empty_below=0, on_belt=False, light={})
         slabs = [loose.find(image, None, white) for image in images]
-        belts = [slab.outline.belt for slab in slabs if slab.outline.belt]
-        usual_belt = np.median(belts, axis=0).tolist() if 2 * len(belts) > len(slabs) else None
-        darkest = min(slab.quality["brightness"] for slab in slabs)
-        return self.changed(
-            white_level=white,
-            in_colour=in_colour,
-            belt=settings.belt or usual_belt,
-            empty_below=round(min(settings.empty_below, 0.6 * darkest), 1),
-            shrink=int(np.median([slab.shrink for slab in slabs])),
-        )
+        found = freezing.settings_from(slabs, settings)
+        return self.changed(white_level=white, in_colour=in_colour, **found)
+
+    def with_standards(self, known: TrainingSet) -> tuple[Self, Array]:
+        learnt, passed = standards.learn(known)
+        return self.changed(standards=learnt), passed
 
     def class_reference(self, frames: Sequence[Features], usual: Ranges) -> list[float] | None:
         if "lab" not in frames[0]:
@@ -109,21 +135,57 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
         return list(np.median([frame["lab"] for frame in frames], axis=0).round(2).tolist())
 
     def check_picture(self, measurement: SlabMeasurement, usual: Ranges) -> Reason | None:
-        return checks.check_picture(measurement, usual)
+        return checks.check_picture(measurement, usual, self.settings)
 
-    def findings(
-        self, measurement: SlabMeasurement, judgement: Judgement, grader: Grader, on_line: bool
-    ) -> SlabFindings | None:
-        if judgement.evidence and grader.model.references:
-            return findings_of(measurement, grader.model)
-        return None
+    def conclude(
+        self,
+        measurement: SlabMeasurement,
+        evidence: Sequence[Evidence],
+        grader: Grader,
+        context: SlabContext | None,
+    ) -> Judgement:
+        limits = (context and context.limits) or Limits()
+        return Verdict(measurement, evidence, grader, self.settings.standards, limits).judgement()
 
     def overlay(self, picture: Array, measurement: SlabMeasurement) -> None:
         overlay.draw(picture, measurement)
 
-    def _is_bare(self, rgb: Array, outline: finding.Outline) -> bool:
-        if outline.mask is not None:
-            return not outline.mask.size
+    def mark(self, picture: Array, scale: float, decision: Mapping[str, Any]) -> None:
+        overlay.mark(picture, scale, decision)
+
+    def _as_rgb(self, image: Array, white_level: int | None) -> Array:
+        pixels.check(image)
+        is_grey = image.ndim == 2 or image.shape[2] == 1
+        if is_grey and self.settings.in_colour:
+            raise ImageError("not_colour", codes.of("not_colour").text)
+        if is_grey or self.settings.in_colour is False:
+            rgb = cv2.cvtColor(pixels.to_grey(image, white_level), cv2.COLOR_GRAY2RGB)
+        else:
+            rgb = np.ascontiguousarray(pixels.to_8_bits(image[..., :3], white_level))
+        return self._flat_field.apply(rgb) if self._flat_field else rgb
+
+    def _view(self, frame: Array) -> tuple[slice, slice]:
+        if not self.settings.region:
+            return np.s_[:, :]
+        left, top, width, height = self.settings.region
+        if top + height > frame.shape[0] or left + width > frame.shape[1]:
+            text = f"The region does not fit a frame of {frame.shape[1]}×{frame.shape[0]}"
+            raise ImageError("wrong_size", text)
+        return np.s_[top : top + height, left : left + width]
+
+    def _drift(self, whole: Array, found: Outline) -> light.Drift | None:
+        usual, box = self.settings.light, self.settings.reference
+        if box and "reference" in usual and (now := light.patch_reading(whole, box)):
+            is_covered = not self.settings.region and outline.covers(found, box)
+            if light.shows_patch(now, usual["reference"]) and not is_covered:
+                return light.drift_of("reference", now, usual["reference"])
+        if "belt" in usual and found.around is not None:
+            return light.drift_of("belt", light.reading(found.around), usual["belt"])
+        return None
+
+    def _is_bare(self, rgb: Array, found: Outline) -> bool:
+        if found.mask is not None:
+            return not found.mask.size
         stride = max(max(rgb.shape[:2]) // 24, 1)
         mean = np.array(cv2.mean(rgb[::stride, ::stride])[:3])
         dim = mean.max() < self.settings.empty_below
@@ -134,5 +196,5 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
                 return bool(light > 0.75 or dim)
         if not dim:
             return False
-        grey = finding.overview(rgb)[..., 1].astype(np.float32)
+        grey = outline.overview(rgb)[..., 1].astype(np.float32)
         return bool((grey - cv2.GaussianBlur(grey, (0, 0), 12)).std() < _FLAT_BELT)

@@ -98,8 +98,8 @@ def supervised_table(vectors: Array, labels: Array, classes: int) -> Table:
     residuals = vectors - means[labels]
     whiten = whitener(residuals, 1e-3 * vectors.var(axis=0).mean() + 1e-12)
     _, spreads, directions = np.linalg.svd((means - centre) @ whiten, full_matrices=False)
-    directions = directions[: classes - 1]
-    spreads = spreads[: classes - 1]
+    directions = directions[: max(classes - 1, 1)]
+    spreads = spreads[: len(directions)]
     # Class means that are only noise spread this far apart; such directions are turned down.
     sizes = np.bincount(labels, minlength=classes)
     chance = np.sum((residuals @ whiten) ** 2) / len(labels) * np.mean(1 / np.maximum(sizes, 1))

@@ -4,7 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import GraphProto, TensorProto, helper, numpy_helper
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
@@ -67,9 +67,13 @@ class Network:
             [helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, ["n", 1])],
             [numpy_helper.from_array(array.astype(np.float32), k) for k, array in weights.items()],
         )
-        # The newest versions, which onnx writes by default, are ahead of ONNX Runtime.
-        model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
-        return bytes(model.SerializeToString())
+        return serialised(graph)
+
+
+def serialised(graph: GraphProto) -> bytes:
+    # The newest versions, which onnx writes by default, are ahead of ONNX Runtime.
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    return bytes(model.SerializeToString())
 
 
 def scores_of(networks: list[Network], votes: Array) -> Array:

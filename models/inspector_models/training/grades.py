@@ -35,6 +35,7 @@ class Trained:
     labels: Array
     log_probabilities: Array
     """For each training frame, from a fit that had not seen its group."""
+    folds: Array
 
 
 def train_grade(
@@ -88,7 +89,7 @@ def train_grade(
         scale,
         specialists,
     )
-    return Trained(grade, task.labels, logs)
+    return Trained(grade, task.labels, logs, folds)
 
 
 def _fit_specialists(

@@ -8,12 +8,15 @@ from pydantic import BaseModel
 from inspector.contracts.commands import PlcWrite
 from inspector.contracts.messages import Decision, Message
 from inspector.contracts.registers import Status
+from inspector.errors import UsageError
+from inspector.grading.grader import Grader
 from inspector.line.events import Inspected
 from inspector.line.memory import Memory
 from inspector.line.plc import PlcLink, PlcResult, ResultNumbers
 from inspector.line.process import PlcView, Process, ProcessEvent, Surroundings
+from inspector.products.slab.settings import Limits, SlabContext
 from inspector.products.slab.sorter.part_ids import LONGEST_BOUNCE_S, Match, PartIds
-from inspector.products.slab.sorter.results import Queued, ResultQueue
+from inspector.products.slab.sorter.results import Queued, ResultQueue, registers_of
 from inspector_drivers.frames import Frame, Span
 
 _GOOD_IDS_TO_CLEAR = 3
@@ -31,6 +34,10 @@ class Sorter(Process):
 
     def __init__(self, line: Surroundings, memory: Memory) -> None:
         super().__init__(line, memory)
+        limits = line.settings.extension("limits", Limits)
+        self._limits = limits or Limits()
+        self.context = SlabContext(limits=limits)
+        self.check_model(line.grader)
         before = SorterMemory.model_validate(memory.process if line.plc else {})
         # Without its id, nothing says which slab a result from before the restart is for.
         kept = [self._aged(each) for each in before.waiting if each.result.part_id]
@@ -53,6 +60,19 @@ class Sorter(Process):
             self._take_write(event, self.line.plc)
         self.line.alarms.set("overrun", self._queue.overrun)
 
+    def check_model(self, grader: Grader) -> None:
+        limits, standards = self._limits, grader.product.settings.standards
+        if (limits.sizes_mm or limits.size_tolerance_mm) and not grader.sizing.um_per_px:
+            raise UsageError("limits of size need a scale: calibrate, or set sizes.um_per_px")
+        if limits.size_tolerance_mm and not (
+            limits.sizes_mm or (standards and standards.formats.sizes)
+        ):
+            raise UsageError("the model knows no sizes of slabs: list them in limits.sizes_mm")
+        if limits.delta_e and not grader.model.references:
+            raise UsageError("limits.delta_e needs a model with the feature set 'colour'")
+        if limits.defect_sensitivity != 1 and not standards:
+            raise UsageError("the model does not check defects: train it again")
+
     def plc_view(self) -> PlcView:
         queue = self._queue
         values = {"results_queued": len(queue.waiting), "results_lost": queue.lost % 0x10000}
@@ -66,7 +86,7 @@ class Sorter(Process):
             flags |= _ID_FLAGS[first.id_problem]
         elif first.result.status == "ok" and may_act:  # It stays true however long it waits.
             flags |= Status.VALID
-        return PlcView(first.result, flags, values)
+        return PlcView(first.result, flags, values | first.registers)
 
     def _take_write(self, write: PlcWrite, plc: PlcLink) -> None:
         part_id = plc.inputs["part_id"]
@@ -120,6 +140,7 @@ class Sorter(Process):
                 captured_ns=frame.captured_ns,
                 simulated=self.line.simulated,
                 id_problem=match.problem,
+                registers=registers_of(decision),
             )
         )
         self._remember()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from inspector.contracts.messages import Decision
 from inspector.line.plc import PlcResult
 
 QUEUE_DEPTH = 32
@@ -17,6 +18,24 @@ class Queued(BaseModel):
     id_problem: str | None
     """The code that says why its part id is not known."""
     after_loss: bool = False
+    registers: dict[str, int] = {}
+    """Of its shape and its defects."""
+
+
+def registers_of(decision: Decision) -> dict[str, int]:
+    values: dict[str, float] = {}
+    if defects := decision.defects:
+        values |= {"defect_count": len(defects.found), "defect_score": max(100 * defects.score, 1)}
+    if shape := decision.shape:
+        values["out_of_square"] = 100 * shape.out_of_square_deg
+        values["missing_count"] = len(shape.missing)
+    if shape and shape.unit == "mm":
+        values["slab_length"] = 10 * shape.length
+        values["slab_width"] = 10 * shape.width
+        values["slab_area_mm2"] = shape.area
+        values["whole_length"] = 10 * shape.whole_rectangle.length
+        values["whole_width"] = 10 * shape.whole_rectangle.width
+    return {name: round(value) for name, value in values.items()}
 
 
 class ResultQueue:

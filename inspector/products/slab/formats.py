@@ -1,0 +1,79 @@
+"""Which outlines are usual: the sizes, the chips and the squareness of the trained slabs."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.spatial.distance import cdist
+
+from inspector.products.slab.shape import Figure
+from inspector_models.arrays import Array
+
+FLAWS = ("corner", "edge", "skew", "pieces")
+_LEAST_FLAWS = (0.0006, 0.0006, 0.7, 0.5)
+_USUAL, _MARGIN = 0.97, 1.7  # The odd broken slab in the training set is not usual.
+_OFTEN_CUT = 0.1
+_LEAST_TOLERANCE = 0.02
+_MOST_SIZES = 400
+
+
+def flaws_of(figure: Figure | None, pieces: int) -> Array:
+    """Return the values of `FLAWS`."""
+    if not figure:
+        return np.zeros(len(FLAWS))
+    skew = 0 if figure.is_cut else figure.skew_deg
+    return np.array([figure.largest_gap("corner"), figure.largest_gap("edge"), skew, pieces - 1])
+
+
+def size_of(figure: Figure | None) -> Array:
+    """Return the length and the width, or NaN unless the whole slab is in view."""
+    return np.array([figure.length, figure.width] if figure and not figure.is_cut else [np.nan] * 2)
+
+
+class UsualFormats(BaseModel, frozen=True):
+    may_be_cut: bool
+    most_flaws: list[float]
+    sizes: list[tuple[float, float]]
+    """In pixels; none where most slabs were not wholly in view."""
+    tolerance: float
+    """As a share."""
+
+    @cached_property
+    def _logs(self) -> Array:
+        return np.log(self.sizes)
+
+    def flaws_beyond(self, flaws: Array) -> list[str]:
+        return [name for name, beyond in zip(FLAWS, flaws > self.most_flaws, strict=True) if beyond]
+
+    def fits(self, size: Array) -> bool:
+        return not self.sizes or bool(self._apart(np.log(size)).min() <= self.tolerance)
+
+    def nominal(self, size: Array) -> Array:
+        """Return the middle of the trained format that is nearest."""
+        nearest = self._logs[self._apart(np.log(size)).argmin()]
+        return np.asarray(np.median(np.exp(self._logs)[self._apart(nearest) <= self.tolerance], 0))
+
+    def _apart(self, logs: Array) -> Array:
+        return np.asarray(np.abs(self._logs - logs).max(axis=1))
+
+
+def learn(flaws: Array, sizes: Sequence[Array] | Array) -> tuple[UsualFormats, Array]:
+    """Return what is usual, and which slabs are."""
+    most_flaws = _MARGIN * np.quantile(flaws, _USUAL, axis=0, method="lower") + _LEAST_FLAWS
+    is_sound = (flaws <= most_flaws).all(axis=1)
+    is_seen = np.isfinite(sizes).all(axis=1)
+    may_be_cut = bool(np.mean(~is_seen) >= _OFTEN_CUT)
+    kept = np.asarray(sizes)[is_sound & is_seen]
+    kept = kept[:: len(kept) // _MOST_SIZES + 1] if 2 * len(kept) > len(flaws) else kept[:0]
+    tolerance = _LEAST_TOLERANCE
+    if len(kept) > 1:
+        to_nearest = np.sort(cdist(np.log(kept), np.log(kept), "chebyshev"))[:, 1]
+        tolerance = max(tolerance, 2.5 * np.quantile(to_nearest, 0.9))
+    usual = UsualFormats(
+        may_be_cut=may_be_cut,
+        most_flaws=most_flaws.tolist(),
+        sizes=kept.round(1).tolist(),
+        tolerance=tolerance,
+    )
+    return usual, is_sound & (is_seen | may_be_cut)
