@@ -43,7 +43,7 @@ Region = Annotated[tuple[int, int, int, int], AfterValidator(_region)]
 
 
 class ProductSettings(BaseModel):
-    """How images are measured. A model stores them; one of bytes, excluded from dumps, as a file."""
+    """How images are measured. A model stores them, and any that are bytes as files."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

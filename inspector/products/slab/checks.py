@@ -83,8 +83,6 @@ def _focus(seen: SlabMeasurement, usual: Ranges) -> Reason | None:
 
 
 def _view(seen: SlabMeasurement, usual: Ranges, settings: SlabSettings) -> Reason | None:
-    if seen.outline.mask is None and settings.on_belt:
-        return _NO_OUTLINE
     if seen.outline.in_doubt and not usual.get("in_doubt", (0, 0))[1]:
         return _NO_OUTLINE
     if settings.standards and not settings.standards.formats.may_be_cut:

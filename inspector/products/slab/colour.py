@@ -29,10 +29,10 @@ def colour(pixels: Array) -> dict[str, Array]:
     return dict(zip(NAMES, (ground, np.arcsinh(spread).ravel()), strict=True))
 
 
-def in_other_light(lab: Array, gains: Array) -> Array:
-    """Return the colour whose red, green and blue are so many times this one's."""
+def in_other_lights(lab: Array, gains: Array) -> Array:
+    """Return, for each row of gains, the colour whose red, green and blue are so multiplied."""
     rgb = cv2.cvtColor(np.array([[lab]], np.float32), cv2.COLOR_Lab2RGB) * gains.astype(np.float32)
-    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)[0, 0])
+    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)[0])
 
 
 def evenly_spaced(labs: Array) -> Array:

@@ -19,12 +19,15 @@ Kind = Literal["crack", "hole", "spot", "stain"]
 # In spreads: a mark that is seldom a defect must stand out so much more.
 _HANDICAPS = {
     "dark_line": 0,
-    "bright_line": 0.6,
+    "bright_line": 0.8,
+    "hairline": 0,
     "dark_blot": 1,
     "bright_blot": 2,
     "tint": 2,
     "novelty": 1,
 }
+_RIM_HANDICAP = 0.75
+_OWN_FIGURE = 0.5  # A kind of line that is strong on sound slabs gets so much more of that.
 _USUAL_BLOTS = 0.95  # Blots that so many sound slabs reach are the stone's own.
 _LEAST_SPREAD, _PRIOR_SPREAD, _PRIOR_SLABS = 0.17, 0.3, 4
 _UPPER_SIDE = 0.2  # Sound slabs hide defects, so the spread is mostly that below the median.
@@ -93,7 +96,10 @@ def _fitted(peaks: Array, classes: Array) -> UsualMarks:
     spreads += (_PRIOR_SPREAD - spreads) * _PRIOR_SLABS / (_PRIOR_SLABS + len(peaks))
     spreads = np.maximum(spreads, _LEAST_SPREAD)
     centres = middle + spreads * [_HANDICAPS[mark] for mark in marks]
-    centres = np.where(["line" in mark for mark in marks], centres, np.maximum(centres, highest))
+    centres[1] += _RIM_HANDICAP * spreads[1]
+    is_line = np.array(["line" in mark for mark in marks])
+    figure = _OWN_FIGURE * (middle[0] - middle[0, is_line].mean())
+    centres = np.where(is_line, centres + figure, np.maximum(centres, highest))
     # The rim is allowed whatever the inside is.
     centres, spreads = (
         np.maximum.accumulate(each).round(4).tolist() for each in (centres, spreads)

@@ -65,45 +65,40 @@ def _without_strands(contour: Array, unlike: Array) -> Array:
     return outline.regions(plan & rectangle)[0]
 
 
-def _pieces(plan: Array, others: list[Array], small: Array, contrast: float) -> int:
-    """Count the slab and whatever lies wholly in view, is large, and has its colour."""
+def _others(plan: Array, others: list[Array], small: Array, contrast: float) -> list[Array]:
+    """Return the plans of whatever else is large, and has the slab's colour."""
     least = _LEAST_PIECE * cv2.countNonZero(plan)
     large = [outline.drawn(each, plan) for each in others if cv2.contourArea(each) > least]
-    return 1 + sum(
-        not outline.border_share(each)
-        and np.abs(np.subtract(cv2.mean(small, each), cv2.mean(small, plan))).max() < 0.3 * contrast
-        for each in large
-    )
+    colour = np.array(cv2.mean(small, plan))
+    return [each for each in large if np.abs(cv2.mean(small, each) - colour).max() < 0.3 * contrast]
 
 
-def _solid_shape(
-    small: Array, distance: Array, level: float, least_solidity: float
-) -> tuple[Array, int] | None:
-    """Return the largest region unlike the belt, if it looks like a slab; and the pieces."""
+def _solid_shape(small: Array, distance: Array, level: float, least_solidity: float) -> list[Array]:
+    """Return the largest region unlike the belt, if it looks like a slab; then others like it."""
     unlike = cv2.morphologyEx((distance > level).astype(np.uint8), cv2.MORPH_OPEN, square(3))
     # Closing bridges a vein as dark as the belt. The padding keeps it from sticking to the border.
     unlike = cv2.morphologyEx(np.pad(unlike, 5), cv2.MORPH_CLOSE, square(7))[5:-5, 5:-5]
     contours = outline.regions(unlike)
     if not contours:
-        return None
+        return []
     contour = _without_strands(contours[0], unlike)
     area = cv2.contourArea(contour)
     hull_area = cv2.contourArea(cv2.convexHull(contour))
     if area < _LEAST_SHARE * distance.size or area < least_solidity * hull_area:
-        return None
+        return []
     shape = outline.drawn(contour, unlike)
     edge = cv2.morphologyEx(shape, cv2.MORPH_GRADIENT, square(3)) > shape
     if not edge.any():
-        return None
+        return []
     belt = distance[(shape == 0) & (unlike == 0)]
     if not belt.size:
-        return None
+        return []
     contrast = float(np.median(distance[shape > 0]) - np.median(belt))
     steps = cv2.morphologyEx(distance, cv2.MORPH_GRADIENT, square(5))[edge]
     if np.quantile(belt, 0.75) > 0.4 * contrast:
-        return None
+        return []
     if np.quantile(steps, 0.25) < _LEAST_SHARPNESS * contrast:
-        return None
+        return []
     # A slanted edge is a staircase, which costs a small slab a larger share of its hull.
     straight = hull_area - area < max(0.02 * hull_area, 0.4 * cv2.arcLength(contour, True))
     # The closing also filled the tip of each chip.
@@ -114,12 +109,12 @@ def _solid_shape(
     else:
         # What shows only at a side or a corner may be a vein, unless it is large and cut straight.
         is_slab = straight and shape.mean() < 0.975 and contrast > _LEAST_CORNER_CONTRAST
-    return (shape, _pieces(shape, contours[1:], small, contrast)) if is_slab else None
+    return [shape, *_others(shape, contours[1:], small, contrast)] if is_slab else []
 
 
-def _against_belt(small: Array, belts: list[Array], is_known: bool) -> tuple[Array | None, int]:
-    """Return the plan and the pieces. With `is_known`, the first of the belts is the line's."""
-    best: tuple[Array | None, int] = (None, 0)
+def _against_belt(small: Array, belts: list[Array], is_known: bool) -> list[Array]:
+    """Return plans as `_solid_shape` does. With `is_known`, the first of the belts is the line's."""
+    best: list[Array] = []
     best_area = 0
     for colour in belts:
         planes = cv2.split(cv2.absdiff(small, np.array([*colour, 0.0])))
@@ -168,11 +163,11 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     if not (belts or may_hide):
         return Outline()
     small = outline.overview(rgb)
-    plan, pieces = _against_belt(small, belts, bool(known_belt))
-    if may_hide if plan is None else _is_mixed(plan, small):
+    plans = _against_belt(small, belts, bool(known_belt))
+    if _is_mixed(plans[0], small) if plans else may_hide:
         inner = rectangles.find(small)
-        if inner is not None and (plan is None or inner.sum() < 0.75 * plan.sum()):
-            return outline.of_plan(inner, small, rgb)
-    if plan is None:
+        if inner is not None and (not plans or inner.sum() < 0.75 * plans[0].sum()):
+            plans = [inner]
+    if not plans:
         return Outline(in_doubt=_has_dark_surround(small))
-    return outline.of_plan(plan, small, rgb, pieces)
+    return outline.of_plans(plans, small, rgb)

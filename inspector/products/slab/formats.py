@@ -12,7 +12,7 @@ from inspector_models.arrays import Array
 
 FLAWS = ("corner", "edge", "skew", "pieces")
 _LEAST_FLAWS = (0.0006, 0.0006, 0.7, 0.5)
-_USUAL, _MARGIN = 0.97, 1.7  # The odd broken slab in the training set is not usual.
+_USUAL, _MARGIN = 0.97, 1.5  # The odd broken slab in the training set is not usual.
 _OFTEN_CUT = 0.1
 _LEAST_TOLERANCE = 0.02
 _MOST_SIZES = 400

@@ -10,7 +10,7 @@ from inspector.products.slab import encoder, light
 from inspector.products.slab.measurement import SlabMeasurement
 from inspector.products.slab.settings import SlabSettings
 
-_ON_BELT = 0.8  # Of the frames.
+_ON_BELT, _FILLING = 0.8, 0.3  # Of the frames, with an outline.
 
 
 def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> dict[str, Any]:
@@ -19,6 +19,7 @@ def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> d
     on_belt = [slab for slab in slabs if slab.outline.belt]
     belts = np.array([slab.outline.belt for slab in on_belt])
     belt = np.median(belts, axis=0).tolist() if 2 * len(belts) > len(slabs) else None
+    outlined = sum(slab.outline.mask is not None for slab in slabs) / len(slabs)
     readings = {}
     reference = settings.reference
     if belt:
@@ -35,7 +36,7 @@ def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> d
         raise UsageError("the reference patch lies outside the frames, or is black or saturated")
     return {
         "belt": settings.belt or belt,
-        "on_belt": len(on_belt) >= _ON_BELT * len(slabs),
+        "on_belt": None if _FILLING < outlined < _ON_BELT else outlined >= _ON_BELT,
         "empty_below": round(min(settings.empty_below, 0.6 * darkest), 1),
         "shrink": int(np.median([slab.shrink for slab in slabs])),
         "encoder_scale": encoder.scale_for(np.median([slab.rgb.size / 3 for slab in slabs])),

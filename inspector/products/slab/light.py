@@ -18,6 +18,7 @@ Source = Literal["reference", "belt"]
 _MOST_DRIFT = {"reference": (0.2, 0.1), "belt": (0.12, 0.075)}  # In the logs of level and tint.
 _SCATTERS = 4  # A reading that scatters in training may drift so many times that.
 _UNSURE_DRIFT = 0.5  # Of the most, where the source is soiled and nothing is made up for.
+_SHIFT = 0.3  # Grey levels.
 _DARKEST, _BRIGHTEST = 10, 250
 _ABSENT = 0.55  # In the log of the level: something else is where the patch was.
 _SOILED = 0.1  # In unevenness, over twice the usual.
@@ -48,6 +49,8 @@ class Drift(NamedTuple):
     gains: Array
     """What red, green and blue are multiplied by to make up for it."""
     is_beyond: bool
+    doubt: Array
+    """By how much each gain may be off, as a share."""
 
 
 def reading(pixels: Array) -> Reading:
@@ -108,7 +111,9 @@ def drift_of(source: Source, now: Reading, usual: Usual) -> Drift:
         change = np.zeros(3)
     sizes = float(level[0]), float(np.abs(tint).max())
     is_beyond = bool((np.abs(sizes) > most).any())
-    return Drift(source, *sizes, np.ones(3) if is_beyond else np.exp(-change), is_beyond)
+    # A camera's black level or digital gain shifts a reading, which counts on a dark belt.
+    doubt = np.minimum(_SHIFT / now.rgb, np.abs(change).max() / 4)
+    return Drift(source, *sizes, np.ones(3) if is_beyond else np.exp(-change), is_beyond, doubt)
 
 
 def made_up(rgb: Array, gains: Array) -> Array:

@@ -33,9 +33,9 @@ class SlabMeasurement(Measurement):
     whole_frame: Array
     origin: tuple[int, int]
     """The left and the top of `frame` in `whole_frame`."""
-    drift: light.Drift | None
     manhattan: bool
     encoder: Encoder | None
+    drift: light.Drift | None = None
 
     @property
     def empty(self) -> bool:

@@ -88,12 +88,14 @@ def of_mask(mask: Array) -> Outline:
     return Outline(*_boxed(mask), plan=plan.view(np.uint8))
 
 
-def of_plan(plan: Array, small: Array, frame: Array, pieces: int = 1) -> Outline:
-    """`small` is the overview of `frame`."""
+def of_plans(plans: list[Array], small: Array, frame: Array) -> Outline:
+    """The first is the slab's, and any others are of more stone. `small` is the overview."""
+    plan, *others = plans
+    pieces = 1 + sum(not border_share(each) for each in others)  # The rest are its neighbours.
     # The outermost cells mix stone with belt and shadow.
     inner = eroded(plan, 3) * 255
     mask = cv2.resize(inner, frame.shape[1::-1], interpolation=cv2.INTER_LINEAR) > 127
-    is_clear = dilated(plan, 3) == 0
+    is_clear = dilated(np.max(plans, axis=0), 3) == 0
     is_belt = is_clear if is_clear.any() else plan == 0
     around = small.reshape(-1, 3).compress(is_belt.ravel(), axis=0)
     around = around[:: len(around) // 4000 | 1]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import cv2
@@ -63,35 +64,20 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
         return [name for name, learnt in known.items() if not learnt]
 
     def find(
-        self, image: Array, context: Context | None, white_level: int | None
+        self, image: Array, context: SlabContext | None, white_level: int | None
     ) -> SlabMeasurement:
-        settings = self.settings
-        whole = self._as_rgb(image, white_level)
-        view = self._view(whole)
-        rgb = np.ascontiguousarray(whole[view])
-        alpha = image[view][..., 3] if image.ndim == 3 and image.shape[2] == 4 else None
-        opaque = None if alpha is None else alpha > alpha.max() // 2
-        if opaque is not None and not opaque.all():
-            found = outline.of_mask(opaque)
-        else:
-            found = finding.find_slab(rgb, settings.belt)
-        if bare := self._is_bare(rgb, found):
-            found = Outline()
-        elif found.in_doubt and settings.on_belt is not False:
+        slab = self._as_seen(image, white_level)
+        on_belt, found = self.settings.on_belt, slab.outline
+        if slab.bare:
+            return slab
+        if on_belt is False:
+            # Where stone fills the frame, a dark side or corner is a mark on it, and no belt.
+            is_partial = found.belt and found.plan is not None and outline.border_share(found.plan)
+            slab = replace(slab, outline=Outline()) if is_partial else slab
+        elif found.in_doubt or (on_belt and found.mask is None):
             raise ImageError("no_outline", codes.of("no_outline").text)
-        area = rgb[found.box].size / 3
-        return SlabMeasurement(
-            features={},
-            frame=rgb,
-            outline=found,
-            shrink=settings.shrink or max(round(math.sqrt(area / _WORKING_PIXELS) + 0.2), 1),
-            bare=bare,
-            whole_frame=whole,
-            origin=(view[1].start or 0, view[0].start or 0),
-            drift=None if bare else self._drift(whole, found),
-            manhattan=settings.distance == "manhattan",
-            encoder=self._encoder,
-        )
+        slab.drift = self._drift(slab.whole_frame, slab.outline)
+        return slab
 
     def sample_image(self) -> Array:
         left, top, width, height = self.settings.region or (0, 0, 128, 96)
@@ -99,7 +85,9 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
         frame = np.full((size[1], size[0], 3), self.settings.belt or 20, np.uint8)
         width, height = (width, height) if self.settings.region else size
         top, left = top + height // 3, left + width // 3
-        frame[top : top + height // 2, left : left + width // 2] += np.uint8([130, 125, 120])
+        frame[top : top + height // 2, left : left + width // 2] += np.array(
+            [130, 125, 120], np.uint8
+        )
         return frame
 
     def warm_up(self, measurement: SlabMeasurement) -> None:
@@ -120,8 +108,8 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
         if in_colour is None:
             coloured = sum(image.ndim == 3 and image.shape[2] > 1 for image in images)
             in_colour = coloured > len(images) / 2
-        loose = self.changed(in_colour=None, empty_below=0, on_belt=False, light={})
-        slabs = [loose.find(image, None, white) for image in images]
+        loose = self.changed(in_colour=None, empty_below=0)
+        slabs = [loose._as_seen(image, white) for image in images]
         found = freezing.settings_from(slabs, settings)
         return self.changed(white_level=white, in_colour=in_colour, **found)
 
@@ -152,6 +140,32 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
 
     def mark(self, picture: Array, scale: float, decision: Mapping[str, Any]) -> None:
         overlay.mark(picture, scale, decision)
+
+    def _as_seen(self, image: Array, white_level: int | None) -> SlabMeasurement:
+        settings = self.settings
+        whole = self._as_rgb(image, white_level)
+        view = self._view(whole)
+        rgb = np.ascontiguousarray(whole[view])
+        alpha = image[view][..., 3] if image.ndim == 3 and image.shape[2] == 4 else None
+        opaque = None if alpha is None else alpha > alpha.max() // 2
+        if opaque is not None and not opaque.all():
+            found = outline.of_mask(opaque)
+        else:
+            found = finding.find_slab(rgb, settings.belt)
+        if bare := self._is_bare(rgb, found):
+            found = Outline()
+        area = rgb[found.box].size / 3
+        return SlabMeasurement(
+            features={},
+            frame=rgb,
+            outline=found,
+            shrink=settings.shrink or max(round(math.sqrt(area / _WORKING_PIXELS) + 0.2), 1),
+            bare=bare,
+            whole_frame=whole,
+            origin=(view[1].start or 0, view[0].start or 0),
+            manhattan=settings.distance == "manhattan",
+            encoder=self._encoder,
+        )
 
     def _as_rgb(self, image: Array, white_level: int | None) -> Array:
         pixels.check(image)

@@ -23,7 +23,7 @@ class SlabSettings(ProductSettings):
     belt: tuple[float, float, float] | None = None
     """The belt's RGB."""
     on_belt: bool | None = None
-    """True refuses a frame in which no slab's edge is found; False takes it all for stone."""
+    """True refuses a frame in which no slab's edge is found; False expects stone to fill it."""
     empty_below: float = 50.0
     """A flat frame darker than this is an empty belt."""
     in_colour: bool | None = None

@@ -78,7 +78,8 @@ def _sharpened(ends: Array, frame: Array, belt: outline.Colour, cell: float) -> 
     reach = int(2 * cell + 4)
     depths = np.arange(-reach, reach + 1)
     points = np.linspace(ends[0], ends[1], 2 * _PROBES + 2)[1:-1, None] + inwards * depths
-    seen = cv2.remap(frame, _xy(points), np.empty(0), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    xs, ys = cv2.split(_xy(points))
+    seen = cv2.remap(frame, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     profiles = np.abs(seen - np.array(belt)).sum(axis=2).reshape(2, _PROBES, -1).mean(axis=1)
     rises = np.diff(profiles)
     weights = np.maximum(rises - 0.3 * rises.max(axis=1, keepdims=True), 0) + 1e-9
@@ -153,12 +154,12 @@ def _gaps(corners: Array, view: _Overview) -> tuple[list[Gap], Array, float]:
     gaps, mask = [], np.zeros_like(inside)
     for contour in outline.regions(deep):
         gap = outline.dilated(outline.drawn(contour, inside), 5) & lacking
-        if (count := cv2.countNonZero(gap & ~mask)) >= _LEAST_GAP:
+        if (count := int(np.count_nonzero(gap > mask))) >= _LEAST_GAP:
             to_corners = [cv2.pointPolygonTest(contour, each.tolist(), True) for each in cells]
             kind: Literal["corner", "edge"] = "corner" if max(to_corners) > -6 else "edge"
             gaps.append(Gap(kind, view.box(gap), count * view.scale.prod()))
             mask |= gap
-    beyond = cv2.countNonZero(view.plan & ~outline.dilated(inside, 3))
+    beyond = np.count_nonzero(view.plan > outline.dilated(inside, 3))
     return gaps, mask, beyond * view.scale.prod()
 
 

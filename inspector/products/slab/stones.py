@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.special import chdtri
 
 from inspector_models.arrays import Array
 
 ASPECTS = ("colour", "texture")
 _LEAST_DEVIATIONS = (np.array([0.7, 0.3, 0.35]), np.array(0.06))
 _PRIOR_SLABS = 10  # A class's spread starts from that of all classes.
-_KEPT = (0.99, 0.975, 0.95, 0.92, 0.89, 0.86)  # Of the familiar slabs, in each aspect.
-_LEAST_KEPT = 0.97  # Of a normal class, whatever a small set shows.
-_MOST_MISTAKEN = 0.15
+_KEPT, _KEPT_ALONE, _LEAST_KEPT = (0.97, 0.99), 0.995, 0.87  # Of the familiar slabs.
+_LEAST_LIMITS = (2.7, 4.3)  # What a normal class reaches, whatever a small set shows.
+_TAIL = 2.1  # Times the median distance.
+_STEPS = 7
+_MOST_MISTAKEN = 0.2
 _SAME_STONE = 0.5
 
 
@@ -79,15 +81,22 @@ def _mistaken(distances: Array, limits: Array, labels: Array) -> Array:
     return np.asarray(np.bincount(labels, passes.any(axis=1)) / np.bincount(labels))
 
 
-def _limits(distances: Array, own: Array, labels: Array, sizes: Sequence[int]) -> Array:
+def _limits(distances: Array, own: Array, labels: Array) -> Array:
     """Tighten until each trained class, were it left out, would seldom pass for the others."""
-    choices = np.quantile(own, _KEPT, axis=1)
-    choices[0] = np.maximum(choices[0], np.sqrt(chdtri(sizes, 1 - _LEAST_KEPT)))
+    if not labels.any():
+        return np.asarray(np.maximum(np.quantile(own, _KEPT_ALONE, axis=1), _LEAST_LIMITS))
+    loosest = np.array([np.quantile(*pair) for pair in zip(own, _KEPT, strict=True)])
+    middle, tightest = np.quantile(own, (0.5, _LEAST_KEPT), axis=1)
+    # A few odd slabs must not stretch a class over its neighbours.
+    loosest = np.clip(_TAIL * middle, tightest, loosest)
+    loosest = np.maximum(loosest, _LEAST_LIMITS)
+    choices = [np.array(pair) for pair in product(*np.linspace(loosest, tightest, _STEPS).T)]
+    choices.sort(key=lambda limits: -(own <= limits[:, None]).all(axis=0).sum())
     shares = np.array([_mistaken(distances, limits, labels) for limits in choices])
     # No limit tells grades of one stone apart, so they do not count.
-    apart = shares[:, shares[-1] < _SAME_STONE]
+    apart = shares[:, shares.min(axis=0) < _SAME_STONE]
     enough = apart.sum(axis=1) <= _MOST_MISTAKEN * apart.shape[1]
-    return np.asarray(choices[enough.argmax() if enough.any() else -1])
+    return choices[enough.argmax() if enough.any() else -1]
 
 
 def learn(
@@ -104,7 +113,7 @@ def learn(
     pairs = list(zip(aspects, _LEAST_DEVIATIONS, strict=True))
     distances = np.array([_held_out(values, grade, folds, least) for values, least in pairs])
     own = distances[:, np.arange(len(folds)), grade.guesses]
-    limits = _limits(distances, own, grade.labels, [each.shape[1] for each in aspects])
+    limits = _limits(distances, own, grade.labels)
     colour, texture = (
         _fitted(values, grade.labels, grade.classes, least).model_copy(update={"limit": limit})
         for (values, least), limit in zip(pairs, limits.tolist(), strict=True)

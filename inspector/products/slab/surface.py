@@ -24,6 +24,7 @@ _A_PER_CENT = 5.0  # In log levels.
 _LOGS = np.rint(100 * _A_PER_CENT * np.log1p(np.arange(256) / _BLACK)).astype(np.int16)
 _TINTS = np.array([[0.5, 0, -0.5, marks.TOP / 2], [-0.25, 0.5, -0.25, marks.TOP / 2]])
 _LINE_POWER, _BLOT_POWER = 0.9, 0.7
+_CELLS, _AREA_POWER = 1000, 0.1  # The strongest of more marks is stronger.
 _LEAST_ROUGHNESS = 0.1 * _A_PER_CENT
 _RIM_CELLS, _RIM_SHARE = 2, 0.015
 _SAMPLES = 1500
@@ -31,6 +32,7 @@ _SPREAD_OUT = np.modf(np.arange(_SAMPLES) * [[0.754877666], [0.569840291]])[0]  
 
 MARKS = (
     *("dark_line", "bright_line") * 2 * len(_LINE_SCALES),
+    *("hairline",) * 2,
     *("dark_blot", "bright_blot") * len(_BLOT_SCALES),
     *("tint",) * len(_TINT_SCALES),
 )
@@ -108,7 +110,7 @@ class _Scale:
     """One plane of log levels, as the kernels take it."""
 
     def __init__(self, logs: Array, scale: int, zones: Array, points: Array) -> None:
-        smooth = cv2.GaussianBlur(logs, (3, 3), 0)
+        smooth = cv2.GaussianBlur(logs, (3, 3), 0) if scale else logs
         side = marks.MARGIN
         self.plane = cv2.copyMakeBorder(smooth, side, side, side, side, cv2.BORDER_REPLICATE)
         self.cell = max(CELL >> scale, 1)
@@ -161,5 +163,9 @@ def examine(rgb: Array, mask: Array | None) -> Surface:
     for scale, tints in _pyramid(cv2.transform(colours, _TINTS), _TINT_SCALES):
         warm, green = (_Scale(each, scale, zones, points).blots()[0] for each in cv2.split(tints))
         blots.append(np.max([*warm, *green], axis=0))
+    # A hairline is so thin that the stone beside it is a bright line too.
+    lines += [np.sqrt(dark * bright) for dark, bright in (lines[:2], lines[2:4])]
     lineation = by_angle[1].max() / by_angle[1].min()
-    return Surface(rgb, zones, lines + blots, np.log([*figure[:3], lineation]))
+    allowance = np.float32(max(stone.sum() / _CELLS, 0.1) ** -_AREA_POWER)
+    channels = [each * allowance for each in lines + blots]
+    return Surface(rgb, zones, channels, np.log([*figure[:3], lineation]))

@@ -22,6 +22,8 @@ _BREAKS = {
     "corner": "A corner is missing",
     "edge": "A part of an edge is missing",
 }
+_TINTS = np.array([(1, 0, -1), (-1, 0, 1), (0, 1, 0), (0, -1, 0)])
+_SLIGHT = 0.004
 _NOMINAL_TOLERANCE = 0.01  # Of a listed size, unless the factory gives one.
 
 
@@ -136,18 +138,22 @@ class Verdict:
         return codes.of("off_colour").reason(f"ΔE to {name} is {shade.delta_e[grade][name]:.1f}")
 
     def _light_in_doubt(self) -> Reason | None:
-        """A belt may have changed by itself, so the colour as it was seen must not be another's."""
+        """A belt tells the light roughly, or has changed by itself. The class must hold anyhow."""
         drift = self.slab.drift
         if not (self._stones and drift and drift.source == "belt"):
             return None
-        lab = self.slab.colour["lab"]
-        made_up, seen = self._stones.colour.distances(
-            np.array([lab, colour.in_other_light(lab, 1 / drift.gains)])
+        spread, number = self._stones.colour, self._chosen[1]
+        changes = np.array([np.ones(3), 1 / drift.gains, *(1 + _TINTS * drift.doubt)])
+        made_up, seen, *shifted = spread.distances(
+            colour.in_other_lights(self.slab.colour["lab"], changes)
         )
-        number = self._chosen[1]
-        if seen[number] <= 1 or seen.min() > made_up[number]:
+        is_as_seen = seen[number] > 1 and seen.min() < made_up[number]
+        is_shifted = drift.doubt.max() > _SLIGHT and any(
+            each.argmin() != number for each in shifted
+        )
+        if not (is_as_seen or is_shifted):
             return None
-        return Reason(code="too_close", text="Either the light or the belt has changed")
+        return Reason(code="too_close", text="The belt tells the light too roughly for this class")
 
 
 def _surface_reason(marks: messages.Defects | None) -> Reason | None:
