@@ -73,11 +73,15 @@ class HealthChanges:
         self._last: object = None
 
     def __call__(self, message: Json) -> Text | None:
-        now = (message["run"], message["state"], [alarm["code"] for alarm in message["alarms"]])
+        unchecked = message.get("unchecked", [])
+        alarms = [alarm["code"] for alarm in message["alarms"]]
+        now = (message["run"], message["state"], alarms, unchecked)
         if now == self._last:
             return None
         self._last = now
         simulated = " (simulated)" if message["simulated"] else ""
         texts = [f"{message['line']}{simulated} is {message['state']}"]
         texts += [alarm["text"] for alarm in message["alarms"]]
+        if unchecked:
+            texts.append(f"Its model does not check {', '.join(unchecked)}")
         return Text(plain(". ".join(texts)), "red" if message["alarms"] else "bold")

@@ -62,7 +62,7 @@ export function drawTrend(holder, points, key, target, tolerance, moves) {
 // One mark for each part, in the row of its first class or of review.
 export function drawParts(holder, points, classes) {
   if (!points.length) return holder.replaceChildren("Waiting for the first part.");
-  const rows = ["review", ...classes], [[start, end], times] = timeAxis(points);
+  const rows = ["not ok", ...classes], [[start, end], times] = timeAxis(points);
   const { x, y, draw } = frame(holder, 190, [start, end], [-0.5, rows.length - 0.5], times, rows.map((name, i) => [i, name.slice(0, 10)]), 72);
   draw([], points.filter((point) => point.ms >= start).map((point) => {
     const row = point.status === "ok" ? classes.indexOf(point.classes[0]) + 1 : 0;

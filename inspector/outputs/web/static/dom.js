@@ -55,3 +55,5 @@ export function gradesText(message) {
   });
   return texts.join(", ");
 }
+
+export const shapeText = (shape, sides = shape) => `${sides.length.toFixed(1)} × ${sides.width.toFixed(1)} ${shape.unit}`;

@@ -1,8 +1,8 @@
 import { attempt, download, get, loadPicture } from "./api.js";
-import { $, element, gradesText, rounded, toast, unit, words } from "./dom.js";
+import { $, element, gradesText, rounded, shapeText, toast, unit, words } from "./dom.js";
 
 const PAGE = 100;
-const STATUSES = ["ok", "unsure", "unfamiliar", "no_product", "bad_image", "missed"];
+const STATUSES = ["ok", "unsure", "unfamiliar", "defective", "no_product", "bad_image", "missed"];
 const KINDS = ["alarm", "alarm_cleared", "gap_move", "control", "model", "action", "recording", "run"];
 const form = $("search");
 let last;
@@ -25,10 +25,10 @@ function row(message) {
   const missing = message.of && `${message.of} ${message.first} to ${message.last ?? "the end of its run"} is missing`;
   const cells = [
     new Date(message.place[0]).toLocaleString([], { hour12: false }),
-    message.colour ? element("button", { onclick: () => showPicture(message) }, message.part ?? "unknown") : message.part,
+    message.colour || message.defects ? element("button", { onclick: () => showPicture(message) }, message.part ?? "unknown") : message.part,
     words(message.status ?? message.kind ?? message.cause),
     message.grades && gradesText(message),
-    [size, message.reason?.text, message.text, missing].filter(Boolean).join(". "),
+    [size, message.shape && shapeText(message.shape), message.reason?.text, message.text, missing].filter(Boolean).join(". "),
     message.model,
   ];
   return element("tr", {}, cells.map((cell) => element("td", {}, cell)));

@@ -1,9 +1,9 @@
 import { act } from "./api.js";
 import { drawParts, drawSizes, drawTrend } from "./charts.js";
-import { $, age, clock, element, percent, rebuild, unit, words } from "./dom.js";
+import { $, age, clock, element, percent, rebuild, shapeText, unit, words } from "./dom.js";
 import { TOLERANCE_UM } from "./glance.js";
 
-const DISTURBANCES = { unplugged: "Pull the cable", strobe_dead: "Dead strobe", hard_wheat: "Harder wheat", empty: "No product", plc_off: "Stop the PLC", frozen: "Frozen camera", bran: "Much bran" };
+const DISTURBANCES = { unplugged: "Pull the cable", strobe_dead: "Dead strobe", hard_wheat: "Harder wheat", empty: "No product", plc_off: "Stop the PLC", frozen: "Frozen camera", bran: "Much bran", breaks: "Broken slabs", lamp_aged: "Aged lamp", lamp_failing: "Failing lamp" };
 
 export function showAlarmsAndButtons({ status, ring_s, codes }) {
   const { alarms, gap } = status.health;
@@ -35,18 +35,39 @@ function trend({ status, trend: points, events, gap_settings: settings, result, 
   $("trend-note").textContent = note;
 }
 
-function sizesOrColour({ result, result_age_s, delivery }) {
-  $("size-panel").firstElementChild.firstChild.textContent = delivery === "every" ? "Colour " : "Sizes ";
-  $("size-note").textContent = result?.size ? `volume passing, ${unit(result.size)}, ${age(result_age_s)}` : result?.colour ? age(result_age_s) : "";
+const signed = (share) => `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(0)}%`;
+
+function slabRows({ colour, shape, defects, light }) {
+  const rows = [];
+  if (colour) {
+    const nearest = Object.entries(Object.values(colour.delta_e)[0]).sort((a, b) => a[1] - b[1]).slice(0, 3);
+    rows.push(["L*a*b*", colour.lab.map((value) => value.toFixed(1)).join(", ")]);
+    rows.push(["ΔE", nearest.map(([name, delta]) => `${name} ${delta.toFixed(1)}`).join(", ")]);
+  }
+  if (shape) {
+    rows.push(["Size", `${shapeText(shape)}, ${shape.out_of_square_deg.toFixed(1)}° out of square`]);
+    if (shape.missing.length) rows.push(["Missing", `${shape.missing.map((gap) => gap.kind).join(", ")}; whole ${shapeText(shape, shape.whole_rectangle)}`]);
+  }
+  if (defects) {
+    const worst = defects.found.slice(0, 3).map((each) => `${each.kind} ${each.size.toFixed(0)} ${defects.unit}`);
+    const more = defects.found.length > worst.length ? `, and ${defects.found.length - worst.length} more` : "";
+    rows.push(["Defects", `${worst.join(", ") || "none"}${more} (score ${defects.score.toFixed(2)}, limit 1)`]);
+  }
+  if (light) rows.push(["Light", `${signed(light.level)} on the ${light.source}, tint ${percent(light.tint)}`]);
+  return rows.map((cells) => element("tr", {}, cells.map((cell) => element("td", {}, cell))));
+}
+
+function sizesOrSlab({ result, result_age_s, delivery }) {
+  const rows = result ? slabRows(result) : [];
+  $("size-panel").firstElementChild.firstChild.textContent = delivery === "every" ? "Slab " : "Sizes ";
+  $("size-note").textContent = result?.size ? `volume passing, ${unit(result.size)}, ${age(result_age_s)}` : rows.length ? age(result_age_s) : "";
   if (result?.size) {
     drawSizes($("size"), result.size);
     const passing = ({ sieve_um, share }) => `${sieve_um} µm: ${share === null ? "out of range" : `${(100 * share).toFixed(1)}%`}`;
     const lumps = result.size.oversize ? [`oversize lumps: ${result.size.oversize}`] : [];
     $("size").append([...result.size.passing.map(passing), ...lumps].join(" · "));
-  } else if (result?.colour) {
-    const nearest = Object.entries(Object.values(result.colour.delta_e)[0]).sort((a, b) => a[1] - b[1]).slice(0, 3);
-    $("size").replaceChildren(`L*a*b* ${result.colour.lab.map((value) => value.toFixed(1)).join(", ")}`,
-      element("table", {}, nearest.map(([name, delta]) => element("tr", {}, element("td", {}, name), element("td", {}, `ΔE ${delta.toFixed(1)}`)))));
+  } else if (rows.length) {
+    $("size").replaceChildren(element("table", {}, rows));
   } else {
     $("size").replaceChildren(result?.size_reason ? `No size. ${result.size_reason.text}.` : "Nothing measured.");
   }
@@ -70,7 +91,9 @@ function votes({ status, result_age_s }) {
 }
 
 function modelAndRig({ status, disturbances }) {
-  $("model").textContent = `${status.model_number}: ${status.model_name} (${status.health.model})`;
+  const { model, unchecked } = status.health;
+  const lacks = unchecked.length ? `. It does not check: ${unchecked.join(", ")}` : "";
+  $("model").textContent = `${status.model_number}: ${status.model_name} (${model})${lacks}`;
   rebuild($("models"), status.models, () =>
     Object.entries(status.models).map(([value, name]) => element("option", { value }, `${value}: ${name}`)));
   $("switch").disabled = Object.keys(status.models).length < 2;
@@ -88,4 +111,4 @@ function eventsAndFrame({ events, frame }) {
     element("li", {}, element("small", {}, clock(event.ms)), event.text)));
 }
 
-export const showLive = (state) => [trend, sizesOrColour, votes, modelAndRig, eventsAndFrame].forEach((show) => show(state));
+export const showLive = (state) => [trend, sizesOrSlab, votes, modelAndRig, eventsAndFrame].forEach((show) => show(state));
