@@ -16,13 +16,14 @@ _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.2
 _TO_INPUT = np.c_[np.diag(1 / 255 / _DEVIATION), -_MEAN / _DEVIATION]
 _WORKING_PIXELS = 300_000
 _SMALLEST_SIDE, _MOST_PIXELS = 32, 4 * _WORKING_PIXELS
+_FINE_MAPS = 2  # Later ones place nothing well.
 _MOST_VALUES = 1536  # The tables' work grows with the cube of this.
 
 
 class Encoded(NamedTuple):
     features: Features
     novelty: list[Array]
-    """For each map of the network, how unlike the rest of the slab each cell is."""
+    """For the network's first maps, how unlike the rest of the slab each cell is."""
 
 
 def scale_for(area_px: float) -> float:
@@ -40,21 +41,14 @@ class Encoder:
 
     def encode(self, rgb: Array, stone: Array) -> Encoded:
         """`stone` says which cells of the picture hold any."""
-        values, novelty = [], []
-        for output in self._network.run(self._input(rgb)):
-            if output.ndim == 3:
-                weights = cv2.resize(stone.astype(np.float32), output.shape[:0:-1])
-                cells = output.reshape(len(output), -1)
-                on_stone = cells.compress(weights.ravel() >= 0.5 * weights.max(), axis=1)
-                mean, deviation = on_stone.mean(axis=1), on_stone.std(axis=1)
-                values += [mean, deviation, on_stone.max(axis=1)]
-                novelty.append(_novelty(output, mean, stone))
-            else:  # One vector, or one for each token.
-                values.append(np.atleast_2d(output).mean(axis=0))
-        joined = np.concatenate(values, dtype=float)
-        roots = np.sign(joined) * np.sqrt(np.abs(joined))
-        starts = np.arange(0, roots.size, math.ceil(roots.size / _MOST_VALUES))
-        return Encoded({NAMES[0]: np.add.reduceat(roots, starts)}, novelty)
+        upright = self._network.run(self._input(rgb))
+        # Which way a slab lies says nothing of it.
+        turned = self._network.run(self._input(np.ascontiguousarray(np.rot90(rgb))))
+        values = (_pooled(upright, stone) + _pooled(turned, np.rot90(stone))) / 2
+        starts = np.arange(0, values.size, math.ceil(values.size / _MOST_VALUES))
+        maps = [each for each in upright if each.ndim == 3][:_FINE_MAPS]
+        features = {NAMES[0]: np.add.reduceat(values, starts)}
+        return Encoded(features, [_novelty(each, stone) for each in maps])
 
     def _input(self, rgb: Array) -> Array:
         area = rgb.shape[0] * rgb.shape[1]
@@ -67,7 +61,25 @@ class Encoder:
         return cv2.transform(small.astype(np.float32), _TO_INPUT).transpose(2, 0, 1)
 
 
-def _novelty(output: Array, mean: Array, stone: Array) -> Array:
-    distances = np.linalg.norm(output - mean[:, None, None], axis=0)
-    cells = cv2.resize(cv2.blur(distances, (2, 2)), stone.shape[::-1], interpolation=cv2.INTER_AREA)
-    return np.asarray(10 * cells / (np.median(cells[stone]) + 1e-6), np.float32)
+def _on_stone(output: Array, stone: Array) -> Array:
+    weights = cv2.resize(stone.astype(np.float32), output.shape[:0:-1]).ravel()
+    return output.reshape(len(output), -1).compress(weights >= 0.5 * weights.max(), axis=1)
+
+
+def _pooled(outputs: list[Array], stone: Array) -> Array:
+    """Return the roots of each map's means, deviations and maxima, and of any other output."""
+    values = []
+    for output in outputs:
+        if output.ndim == 3:
+            cells = _on_stone(output, stone)
+            values += [cells.mean(axis=1), cells.std(axis=1), cells.max(axis=1)]
+        else:  # One vector, or one for each token.
+            values.append(np.atleast_2d(output).mean(axis=0))
+    joined = np.concatenate(values, dtype=float)
+    return np.asarray(np.sign(joined) * np.sqrt(np.abs(joined)))
+
+
+def _novelty(output: Array, stone: Array) -> Array:
+    squares = np.square(output - _on_stone(output, stone).mean(axis=1)[:, None, None]).sum(axis=0)
+    cells = cv2.resize(cv2.blur(squares, (2, 2)), stone.shape[::-1], interpolation=cv2.INTER_AREA)
+    return np.asarray(cells / (np.median(cells[stone]) + 1e-6), np.float32)
