@@ -9,7 +9,7 @@ from inspector.grading import window
 from inspector_drivers.frames import Frame
 from inspector_simulators import stone
 from inspector_simulators.mill import Mill, render
-from tests.shapes import as_bytes, disc_grid, lit
+from tests.shapes import disc_grid, lit
 
 
 def frames(count=10, seed=100, **settings):
@@ -142,7 +142,7 @@ def test_slabs_get_both_grades_and_their_colour(slabs):
         (slab(defocus_px=3), ("bad_image", "blurred")),
         (slab()[..., 1], ("bad_image", "not_colour")),
         (np.dstack([slab()[..., 1]] * 3), ("bad_image", "not_colour")),
-        (as_bytes(slab() * [0.7, 1, 0.75]), ("unfamiliar", "unfamiliar")),
+        (slab(tint=(0.7, 1, 0.75)), ("bad_image", "light_drift")),
     ],
 )
 def test_faults_of_a_slab(slabs, image, expected):

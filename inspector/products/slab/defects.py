@@ -99,7 +99,8 @@ def _fitted(peaks: Array, classes: Array) -> UsualMarks:
     centres[1] += _RIM_HANDICAP * spreads[1]
     is_line = np.array(["line" in mark for mark in marks])
     figure = _OWN_FIGURE * (middle[0] - middle[0, is_line].mean())
-    centres = np.where(is_line, centres + figure, np.maximum(centres, highest))
+    is_blot = ~is_line & (np.array(marks) != "novelty")
+    centres = np.where(is_blot, np.maximum(centres, highest), centres + figure * is_line)
     # The rim is allowed whatever the inside is.
     centres, spreads = (
         np.maximum.accumulate(each).round(4).tolist() for each in (centres, spreads)

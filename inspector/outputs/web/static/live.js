@@ -3,7 +3,7 @@ import { drawParts, drawSizes, drawTrend } from "./charts.js";
 import { $, age, clock, element, percent, rebuild, shapeText, unit, words } from "./dom.js";
 import { TOLERANCE_UM } from "./glance.js";
 
-const DISTURBANCES = { unplugged: "Pull the cable", strobe_dead: "Dead strobe", hard_wheat: "Harder wheat", empty: "No product", plc_off: "Stop the PLC", frozen: "Frozen camera", bran: "Much bran", breaks: "Broken slabs", lamp_aged: "Aged lamp", lamp_failing: "Failing lamp" };
+const DISTURBANCES = { unplugged: "Pull the cable", strobe_dead: "Dead strobe", hard_wheat: "Harder wheat", empty: "No product", plc_off: "Stop the PLC", frozen: "Frozen camera", bran: "Much bran", breaks: "Broken parts", lamp_aged: "Aged lamp", lamp_failing: "Failing lamp" };
 
 export function showAlarmsAndButtons({ status, ring_s, codes }) {
   const { alarms, gap } = status.health;
@@ -37,7 +37,7 @@ function trend({ status, trend: points, events, gap_settings: settings, result, 
 
 const signed = (share) => `${share < 0 ? "−" : "+"}${Math.abs(100 * share).toFixed(0)}%`;
 
-function slabRows({ colour, shape, defects, light }) {
+function partRows({ colour, shape, defects, light }) {
   const rows = [];
   if (colour) {
     const nearest = Object.entries(Object.values(colour.delta_e)[0]).sort((a, b) => a[1] - b[1]).slice(0, 3);
@@ -57,9 +57,9 @@ function slabRows({ colour, shape, defects, light }) {
   return rows.map((cells) => element("tr", {}, cells.map((cell) => element("td", {}, cell))));
 }
 
-function sizesOrSlab({ result, result_age_s, delivery }) {
-  const rows = result ? slabRows(result) : [];
-  $("size-panel").firstElementChild.firstChild.textContent = delivery === "every" ? "Slab " : "Sizes ";
+function sizesOrPart({ status, result, result_age_s, delivery }) {
+  const rows = result ? partRows(result) : [];
+  $("size-panel").firstElementChild.firstChild.textContent = delivery === "every" ? `${words(status.health.product)} ` : "Sizes ";
   $("size-note").textContent = result?.size ? `volume passing, ${unit(result.size)}, ${age(result_age_s)}` : rows.length ? age(result_age_s) : "";
   if (result?.size) {
     drawSizes($("size"), result.size);
@@ -111,4 +111,4 @@ function eventsAndFrame({ events, frame }) {
     element("li", {}, element("small", {}, clock(event.ms)), event.text)));
 }
 
-export const showLive = (state) => [trend, sizesOrSlab, votes, modelAndRig, eventsAndFrame].forEach((show) => show(state));
+export const showLive = (state) => [trend, sizesOrPart, votes, modelAndRig, eventsAndFrame].forEach((show) => show(state));
