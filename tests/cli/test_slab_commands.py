@@ -1,4 +1,5 @@
 import csv
+import shutil
 from collections import Counter
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from inspector.calibration import Calibration, read_calibration
 from inspector.grading.grader import Grader
 from inspector_drivers import images
 from inspector_simulators import sensor, stone
+from tests.shapes import as_bytes
 from tests.support import inspector, records
 
 
@@ -124,3 +126,33 @@ def test_a_model_by_lvq_cannot_be_extended(slab_data, tmp_path):
 def test_a_model_is_never_refused_for_the_version_of_a_built_in_feature(slabs):
     assert slabs.model.feature_versions["veins"] == 1
     assert Grader(replace(slabs.model, feature_versions={"veins": 0})).model.id == slabs.model.id
+
+
+def test_one_class_of_sound_slabs_and_what_it_catches(slab_data, tmp_path):
+    shutil.copytree(slab_data / "cream", tmp_path / "data/sound")
+    (tmp_path / "data/cracked").mkdir()
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        image = stone.render(stone.StoneLine(reference=True), "cream", "light", rng, "crack")[0]
+        (tmp_path / f"data/cracked/{seed}.png").write_bytes(images.encode(image, ".png"))
+    (trained,) = records(
+        "train", "slab", "data", "--defective", "data/cracked", "--out", "m", cwd=tmp_path
+    )
+    assert trained["grades"]["label"]["classes"] == ["sound"]
+    assert (trained["defects"]["slabs"], trained["defects"]["not_ok"]) == (4, 1)
+    assert "Defective slabs caught" in (tmp_path / "m/report.html").read_text()
+    (found,) = records("classify", "m", "data/cracked/0.png", "--overlay", "drawn", cwd=tmp_path)
+    left, top, width, _ = found["defects"]["found"][0]["box"]
+    blue, _, red = cv2.imread(str(tmp_path / "drawn/0.overlay.png"))[top - 4, left + width // 2]
+    assert red > 200 > 100 > blue
+
+
+def test_proposed_colours_keep_light_and_dark_apart_whatever_the_hue(tmp_path):
+    rng = np.random.default_rng(0)
+    for index in range(24):
+        colour = (80, 140, 200)[index % 3] + rng.normal(0, 3, 3)
+        image = as_bytes(colour + rng.normal(0, 4, (64, 64, 3)))
+        (tmp_path / f"{index % 3}-{index}.png").write_bytes(images.encode(image, ".png"))
+    records("cluster", "slab", tmp_path, "--classes", 3, "--out", tmp_path / "out")
+    rows = csv.DictReader((tmp_path / "out/labels.csv").read_text("utf-8-sig").splitlines())
+    assert len({(row["file"].split("-")[0], row["label"]) for row in rows}) == 3

@@ -9,6 +9,7 @@ from inspector.errors import UsageError
 from inspector.products.slab import encoder, light
 from inspector.products.slab.measurement import SlabMeasurement
 from inspector.products.slab.settings import SlabSettings
+from inspector.products.slab.shape import Box
 
 _ON_BELT, _FILLING = 0.8, 0.3  # Of the frames, with an outline.
 
@@ -20,19 +21,12 @@ def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> d
     belts = np.array([slab.outline.belt for slab in on_belt])
     belt = np.median(belts, axis=0).tolist() if 2 * len(belts) > len(slabs) else None
     outlined = sum(slab.outline.mask is not None for slab in slabs) / len(slabs)
-    readings = {}
     reference = settings.reference
-    if belt:
-        arounds = [slab.outline.around for slab in on_belt]
-        readings["belt"] = [light.reading(each) for each in arounds if each is not None]
+    if belt and not (reference or settings.region):
         plans = [slab.outline.plan for slab in on_belt if slab.outline.plan is not None]
-        if not (reference or settings.region):
-            reference = light.find_patch([slab.frame for slab in on_belt], plans, belt)
-    if reference:
-        patches = [light.patch_reading(slab.whole_frame, reference) for slab in slabs]
-        readings["reference"] = [each for each in patches if each]
-    usual = {source: light.usual_of(each) for source, each in readings.items() if each}
-    if settings.reference and not usual.get("reference"):
+        reference = light.find_patch([slab.frame for slab in on_belt], plans, belt)
+    usual = _usual_light(slabs, reference, bool(belt))
+    if settings.reference and "reference" not in usual:
         raise UsageError("the reference patch lies outside the frames, or is black or saturated")
     return {
         "belt": settings.belt or belt,
@@ -40,6 +34,25 @@ def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> d
         "empty_below": round(min(settings.empty_below, 0.6 * darkest), 1),
         "shrink": int(np.median([slab.shrink for slab in slabs])),
         "encoder_scale": encoder.scale_for(np.median([slab.rgb.size / 3 for slab in slabs])),
-        "reference": reference if usual.get("reference") else None,
-        "light": {source: each for source, each in usual.items() if each},
+        "reference": reference if "reference" in usual else None,
+        "light": usual,
     }
+
+
+def _usual_light(
+    slabs: Sequence[SlabMeasurement], reference: Box | None, has_belt: bool
+) -> dict[light.Source, light.Usual]:
+    usual: dict[light.Source, light.Usual] = {}
+    patches = [reference and light.patch_reading(slab.whole_frame, reference) for slab in slabs]
+    if any(patches) and (patch := light.usual_of([each for each in patches if each])):
+        # What a patch reads is the lamp itself, however much that scatters.
+        usual["reference"] = patch.model_copy(update={"level_scatter": 0.0, "tint_scatter": 0.0})
+    belts = []
+    for slab, seen in zip(slabs, patches, strict=True):
+        if has_belt and slab.outline.around is not None:
+            belt = light.reading(slab.outline.around)
+            lamp = seen.rgb / usual["reference"].rgb if seen and usual else 1
+            belts.append(belt._replace(rgb=belt.rgb / lamp))
+    if belts and (of_belt := light.usual_of(belts)):
+        usual["belt"] = of_belt
+    return usual

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from pytest import approx
+
+from inspector import Slab
+from inspector.products.slab import findings
+from tests.products.slab import scenes
+from tests.products.slab.scenes import corners, cover_of, photograph, placed
+
+PRODUCT = Slab(["colour"])
+
+
+def shape_of(image, product=PRODUCT, um_per_px=None):
+    return findings.shape_of(product.measure(image), findings.Units(um_per_px))
+
+
+@pytest.mark.parametrize("degrees", [0, 1.3, 27, 45, 92])
+@pytest.mark.parametrize("belt", [(25, 27, 26), (245, 245, 245), (30, 110, 70)])
+def test_a_whole_slab_at_any_angle(degrees, belt):
+    image = photograph(cover_of(placed(corners(300, 200), degrees)), belt=belt)
+    shape = shape_of(image, um_per_px=2000)
+    assert (shape.unit, shape.missing, shape.pieces) == ("mm", [], 1)
+    assert (shape.length, shape.width, shape.area) == approx((600, 400, 240_000), rel=0.003)
+    assert shape.out_of_square_deg < 0.2
+    assert dict(shape.whole_rectangle) == approx({"length": 600, "width": 400}, rel=0.008)
+
+
+def test_a_large_frame_is_measured_on_its_own_pixels():
+    cover = np.zeros((1500, 2000))
+    cover[203:1304, 151:1858] = 1
+    shape = shape_of(photograph(cover))
+    assert (shape.length, shape.width) == approx((1707, 1101), abs=0.5)
+
+
+def test_a_skewed_slab_is_out_of_square():
+    points = corners(300, 200)
+    shape = shape_of(photograph(cover_of(placed(points + np.tan(np.radians(3)) * points.imag, 8))))
+    assert shape.out_of_square_deg == approx(3, abs=0.2)
+    assert shape.whole_rectangle.length == approx(300 - 200 * np.tan(np.radians(3)), abs=3)
+
+
+def test_a_missing_corner_and_a_bite():
+    points = [-150 - 100j, 90 - 100j, 150 - 60j, 150 + 100j, 20 + 100j, 20 + 85j, -20 + 85j]
+    shape = shape_of(photograph(cover_of(placed([*points, -20 + 100j, -150 + 100j], 10))))
+    assert (shape.length, shape.width) == approx((300, 200), rel=0.005)
+    assert {gap.kind: gap.area for gap in shape.missing} == approx(
+        {"corner": 1200, "edge": 600}, rel=0.2
+    )
+    assert shape.area == approx(60_000 - 1800, rel=0.005)
+    assert shape.whole_rectangle.length * shape.whole_rectangle.width == approx(44_634, rel=0.01)
+    left, top, width, height = next(gap.box for gap in shape.missing if gap.kind == "edge")
+    assert abs(complex(left + width / 2, top + height / 2) - placed(92j, 10)) < 4
+
+
+@pytest.mark.parametrize("centre", [40 + 210j, 280 + 400j, 90 + 70j])
+def test_a_slab_that_the_frame_cuts_has_no_shape(centre):
+    found = PRODUCT.measure(photograph(cover_of(placed(corners(300, 200), 20, centre))))
+    assert found.figure.is_cut
+
+
+def test_a_second_piece_counts_and_a_neighbour_at_the_border_does_not():
+    piece = cover_of(placed(corners(180, 200), 0, 200 + 210j))
+    for centre, pieces in ((380 + 210j, 2), (560 + 210j, 1)):
+        other = cover_of(placed(corners(120, 200), 0, centre))
+        assert shape_of(photograph(piece + other)).pieces == pieces
+
+
+@pytest.mark.parametrize("degrees", [0, 14])
+def test_a_pale_tile_among_cables_and_rails(degrees):
+    cover = cover_of(placed(corners(210, 130), degrees))
+    found = PRODUCT.measure(photograph(cover, belt=scenes.conveyor()))
+    assert found.features["lab"] == approx(
+        PRODUCT.measure(photograph(cover)).features["lab"], abs=0.3
+    )
+    assert (found.figure.length, found.figure.width) == approx((210, 130), rel=0.01)
+
+
+@pytest.mark.parametrize("known", [None, (25, 27, 26)])
+@pytest.mark.parametrize(("level", "speckle"), [(33, 0), (19, 0), (26, 0.35)])
+def test_black_granite_on_a_black_belt(known, level, speckle):
+    stone = level * (1 + speckle * scenes.clouds(np.random.default_rng(3), 0.8)) * np.ones(3)
+    image = photograph(cover_of(placed(corners(300, 200), 6)), stone)
+    shape = shape_of(image, Slab(["colour"], belt=known))
+    assert (shape.length, shape.width) == approx((300, 200), rel=0.015)
+
+
+def test_stone_that_cannot_be_told_from_a_dark_surround_is_refused():
+    ys, xs = np.indices(scenes.SIZE)
+    glow = np.exp(-(((ys - 210) / 110) ** 2) - ((xs - 280) / 150) ** 2)
+    with pytest.raises(ValueError, match="outline cannot be told"):
+        PRODUCT.measure(photograph(glow))
+
+
+def test_a_region_leaves_the_rest_out():
+    cover = cover_of(placed(corners(150, 120), 0, 400 + 210j))
+    image = photograph(cover + cover_of(placed(corners(200, 300), 0, 130 + 210j)))
+    assert shape_of(image, Slab(["colour"], region=(270, 60, 280, 300))).length == approx(
+        150, abs=1
+    )
+    with pytest.raises(ValueError, match="does not fit"):
+        Slab(["colour"], region=(270, 60, 300, 300)).measure(image)
