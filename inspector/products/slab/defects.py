@@ -54,7 +54,7 @@ class UsualMarks(BaseModel, frozen=True):
     centres: list[list[float]]
     spreads: list[list[float]]
     offsets: list[list[float]]
-    """By class, those of all grades in a row, and by channel."""
+    """By class of the grade that names the stone, and by channel."""
     limit: float = 0.0
     """In spreads."""
     sound_scores: list[float] = []
@@ -82,15 +82,21 @@ class UsualMarks(BaseModel, frozen=True):
         return scores
 
 
-def _fitted(peaks: Array, classes: Array) -> UsualMarks:
+def _offsets(peaks: Array, labels: Array, guesses: Array) -> Array:
+    """Return each class's step from the others. One that is often mistaken has none of its own."""
+    offsets = np.zeros((guesses.shape[1], peaks.shape[1]))
+    for label in np.unique(labels):
+        members = labels == label
+        sureness = np.clip(4 * guesses[members, label].mean() - 3, 0, 1)
+        step = np.median(peaks[members], axis=0) - np.median(peaks, axis=0)
+        offsets[label] = step * sureness * members.sum() / (members.sum() + _PRIOR_SLABS)
+    return offsets
+
+
+def _fitted(peaks: Array, labels: Array, guesses: Array) -> UsualMarks:
     marks = surface.MARKS + ("novelty",) * (peaks.shape[2] - len(surface.MARKS))
-    offsets = np.zeros((classes.shape[1], peaks.shape[2]))
-    for column, members in enumerate(classes.T > 0):
-        if count := members.sum():
-            rest = peaks[:, 0] - classes @ offsets
-            step = np.median(rest[members], axis=0) - np.median(rest, axis=0)
-            offsets[column] = step * count / (count + _PRIOR_SLABS)
-    own = peaks - (classes @ offsets)[:, None]
+    offsets = _offsets(peaks[:, 0], labels, guesses)
+    own = peaks - offsets[labels, None]
     low, middle, high, highest = np.quantile(own, (0.16, 0.5, 0.84, _USUAL_BLOTS), axis=0)
     spreads = (1 - _UPPER_SIDE) * (middle - low) + _UPPER_SIDE * (high - middle)
     spreads += (_PRIOR_SPREAD - spreads) * _PRIOR_SLABS / (_PRIOR_SLABS + len(peaks))
@@ -108,15 +114,15 @@ def _fitted(peaks: Array, classes: Array) -> UsualMarks:
     return UsualMarks(centres=centres, spreads=spreads, offsets=offsets.round(4).tolist())
 
 
-def learn(peaks: Array, classes: Array, guesses: Array, folds: Array) -> tuple[UsualMarks, Array]:
+def learn(peaks: Array, labels: Array, guesses: Array, folds: Array) -> tuple[UsualMarks, Array]:
     """Return what is usual, and each slab's score by a fit that had not seen its fold.
 
-    `classes` has 1 for each slab's classes, and `guesses` their probabilities out of fold.
+    `guesses` are the probabilities of each slab's classes, out of fold.
     """
     excess = np.empty(len(peaks))
     for fold in np.unique(folds):
         held = folds == fold
-        fit = _fitted(peaks[~held], classes[~held])
+        fit = _fitted(peaks[~held], labels[~held], guesses[~held])
         excess[held] = fit.excess(peaks[held], guesses[held]).max(axis=(1, 2))
     tolerated, highest = np.quantile(excess, (1 - _MOST_ALARMS, 0.99))
     # A few slabs say little about the highest score of many.
@@ -125,7 +131,7 @@ def learn(peaks: Array, classes: Array, guesses: Array, folds: Array) -> tuple[U
     scores = np.exp(_LOG_A_SPREAD * (excess - limit))
     shares = (np.arange(count := min(len(scores), _KEPT_SCORES)) + 0.5) / count
     kept = np.quantile(scores, shares, method="inverted_cdf").round(3).tolist()
-    usual = dict(_fitted(peaks, classes)) | {"limit": limit, "sound_scores": kept}
+    usual = dict(_fitted(peaks, labels, guesses)) | {"limit": limit, "sound_scores": kept}
     return UsualMarks(**usual), scores
 
 

@@ -113,7 +113,7 @@ def _solid_shape(small: Array, distance: Array, level: float, least_solidity: fl
 
 
 def _against_belt(small: Array, belts: list[Array], is_known: bool) -> list[Array]:
-    """Return the largest region unlike the belt, if it is like a slab, and others like it."""
+    """Return plans as `_solid_shape` does. With `is_known`, the first belt is the line's own."""
     best: list[Array] = []
     best_area = 0
     for colour in belts:

@@ -17,14 +17,14 @@ class Standards(BaseModel, frozen=True):
 def learn(known: TrainingSet) -> tuple[Standards, Array]:
     """Return the standards, and which of the training slabs meet them."""
     traits = {name: np.array([each[name] for each in known.traits]) for name in known.traits[0]}
-    pairs = list(zip(known.labels, known.probabilities, strict=True))
-    classes = np.hstack([np.eye(each.shape[1])[labels] for labels, each in pairs])
-    guesses = np.hstack(known.probabilities)
-    grades = [stones.Labelled(labels, each.argmax(axis=1), each.shape[1]) for labels, each in pairs]
-    marks, scores = defects.learn(traits["peaks"], classes, guesses, known.folds)
+    grades = [
+        stones.Labelled(labels, each.argmax(axis=1), each.shape[1])
+        for labels, each in zip(known.labels, known.probabilities, strict=True)
+    ]
+    aspects = [traits[name] for name in stones.ASPECTS]
+    usual_stones, is_known = stones.learn(aspects, grades, known.folds)
+    labels, guesses = known.labels[usual_stones.grade], known.probabilities[usual_stones.grade]
+    marks, scores = defects.learn(traits["peaks"], labels, guesses, known.folds)
     usual_formats, is_whole = formats.learn(traits["flaws"], traits["size"])
-    usual_stones, is_known = stones.learn(
-        [traits[name] for name in stones.ASPECTS], grades, known.folds
-    )
     standards = Standards(marks=marks, formats=usual_formats, stones=usual_stones)
     return standards, (scores <= 1) & is_whole & is_known

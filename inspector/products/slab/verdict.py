@@ -83,7 +83,7 @@ class Verdict:
         if not self.standards:
             return None
         usual, seen = self.standards.marks, self.slab.surface
-        classes = np.exp(np.concatenate([each.log_probabilities for each in self.evidence]))
+        classes = np.exp(self.evidence[self.standards.stones.grade].log_probabilities)
         classes = np.nan_to_num(classes)  # A network that failed is named by the grader.
         sensitivity = self.limits.defect_sensitivity
         score = sensitivity * float(usual.score(seen.peaks, classes))

@@ -39,7 +39,7 @@ def code(decision):
 def sound(slabs):
     """The numbers of some slabs that are `ok`."""
     numbers = [number for number in range(18) if code(slabs.inspect(slab(number)[0])) == "ok"]
-    assert len(numbers) >= 10
+    assert len(numbers) >= 7  # A model of so few slabs is often unsure of the veins.
     return numbers
 
 
