@@ -21,6 +21,7 @@ _ON_LINE = 1.0  # Cells.
 _PROBES = 24
 _MOST_OUT_OF_VIEW = 0.01
 _LEAST_GAP = 6  # Cells.
+_VEIN_END, _BELT_LIKE = 0.002, 0.15  # Of the slab's area, and of its contrast with the belt.
 _GRID = 300  # Along the length, for the largest whole rectangle.
 
 
@@ -144,7 +145,24 @@ def _corners(found: Outline, frame: Array, view: _Overview) -> tuple[Array, bool
     return corners if is_near else fallback, bool(is_whole)
 
 
-def _gaps(corners: Array, view: _Overview) -> tuple[list[Gap], Array, float]:
+def _is_vein(gap: Array, view: _Overview, frame: Array, belt: outline.Colour | None) -> bool:
+    """A dark vein that runs out at a side makes a small notch, in which no belt shows."""
+    if not belt or gap.sum() > _VEIN_END * view.plan.sum():
+        return False
+    unlike = []
+    for cells in (gap, view.plan):
+        points = view.in_frame(
+            cv2.findNonZero(cells).reshape(-1, 2)[:: cells.sum() // 200 + 1] @ [1, 1j]
+        )
+        unlike.append(
+            np.abs(frame[points.imag.astype(int), points.real.astype(int)] - belt).max(axis=1)
+        )
+    return bool(np.quantile(unlike[0], 0.25) > _BELT_LIKE * np.median(unlike[1]))
+
+
+def _gaps(
+    corners: Array, view: _Overview, frame: Array, belt: outline.Colour | None
+) -> tuple[list[Gap], Array, float]:
     """Return the gaps, their mask, and the area of the stone beyond the sides."""
     cells = view.in_cells(corners)
     inside = _polygon(cells, view.plan.shape)
@@ -154,7 +172,9 @@ def _gaps(corners: Array, view: _Overview) -> tuple[list[Gap], Array, float]:
     gaps, mask = [], np.zeros_like(inside)
     for contour in outline.regions(deep):
         gap = outline.dilated(outline.drawn(contour, inside), 5) & lacking
-        if (count := int(np.count_nonzero(gap > mask))) >= _LEAST_GAP:
+        if (count := int(np.count_nonzero(gap > mask))) >= _LEAST_GAP and not _is_vein(
+            gap, view, frame, belt
+        ):
             to_corners = [cv2.pointPolygonTest(contour, each.tolist(), True) for each in cells]
             kind: Literal["corner", "edge"] = "corner" if max(to_corners) > -6 else "edge"
             gaps.append(Gap(kind, view.box(gap), count * view.scale.prod()))
@@ -191,7 +211,7 @@ def figure_of(found: Outline, frame: Array) -> Figure | None:
     height, width = frame.shape[:2]
     picture = _xy(np.array([0, width, width + 1j * height, 1j * height]) - 0.5 - 0.5j)
     out_of_view = 1 - cv2.intersectConvexConvex(_xy(corners), picture)[0] / area
-    gaps, mask, beyond = _gaps(corners, view)
+    gaps, mask, beyond = _gaps(corners, view, frame, found.belt)
     return Figure(
         corners,
         length=float(size.max()),

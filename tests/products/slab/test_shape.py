@@ -52,6 +52,12 @@ def test_a_missing_corner_and_a_bite():
     assert abs(complex(left + width / 2, top + height / 2) - placed(92j, 10)) < 4
 
 
+def test_a_dark_vein_that_runs_out_at_a_side_is_no_gap():
+    stone = np.full((*scenes.SIZE, 3), 180.0)
+    stone[:, 275:284] = 75
+    assert shape_of(photograph(cover_of(placed(corners(300, 200))), stone)).missing == []
+
+
 @pytest.mark.parametrize("centre", [40 + 210j, 280 + 400j, 90 + 70j])
 def test_a_slab_that_the_frame_cuts_has_no_shape(centre):
     found = PRODUCT.measure(photograph(cover_of(placed(corners(300, 200), 20, centre))))

@@ -54,7 +54,7 @@ function partRows({ colour, shape, defects, light }) {
     rows.push(["Defects", `${worst.join(", ") || "none"}${more} (score ${defects.score.toFixed(2)}, limit 1)`]);
   }
   if (light) rows.push(["Light", `${signed(light.level)} on the ${light.source}, tint ${percent(light.tint)}`]);
-  return rows.map((cells) => element("tr", {}, cells.map((cell) => element("td", {}, cell))));
+  return rows.map(([name, text]) => element("tr", {}, element("th", { scope: "row" }, name), element("td", {}, text)));
 }
 
 function sizesOrPart({ status, result, result_age_s, delivery }) {
