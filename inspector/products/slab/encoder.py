@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from inspector.errors import ImageError
 from inspector.grading.feature_sets import Features
 from inspector_models.arrays import Array
 from inspector_models.runtime import ImageNetwork
@@ -45,6 +46,8 @@ class Encoder:
         # Which way a slab lies says nothing of it.
         turned = self._network.run(self._input(np.ascontiguousarray(np.rot90(rgb))))
         values = (_pooled(upright, stone) + _pooled(turned, np.rot90(stone))) / 2
+        if not np.isfinite(values).all():
+            raise ImageError("not_finite", "The encoder gave a value that is not a number")
         starts = np.arange(0, values.size, math.ceil(values.size / _MOST_VALUES))
         maps = [each for each in upright if each.ndim == 3][:_FINE_MAPS]
         features = {NAMES[0]: np.add.reduceat(values, starts)}

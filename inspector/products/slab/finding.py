@@ -1,6 +1,8 @@
 """Find the slab on its belt."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,7 +19,16 @@ _LEAST_SHARE = 0.02
 _LEAST_SOLIDITY, _LEAST_BROKEN_SOLIDITY = 0.8, 0.55
 _LEAST_SHARPNESS = 0.55
 _STRAND = 11  # Cells. What is narrower, and sticks out of the slab's rectangle, is a cable.
+_STRAND_SHARE = 0.2  # Likewise, of the slab.
+_LEAST_DIM = 12  # Cells.
+_LEAST_CORE = 0.1
 _LEAST_PIECE = 0.03  # Of the largest.
+_RAIL = 0.15  # Of the frame.
+_CRISP = 0.6
+_CRISP_ENOUGH, _FLAWLESS = 0.88, 0.995  # Of an outline.
+_SQUARER, _MUCH_SQUARER = 0.003, 0.03
+_DIM = 0.1  # Of the slab's contrast.
+_SHADE, _SHOWS_SHADOWS = 0.35, 50  # Of the light; and the level of a belt that shows them.
 _DARK = 70
 _UNLIKE = 1.6  # In brightness, between the rim and the inside.
 _LEAST_SURROUND = 0.25
@@ -55,79 +66,159 @@ def _belt_candidates(samples: Array, known: Colour | None) -> list[Array]:
 
 def _without_strands(contour: Array, unlike: Array) -> Array:
     plan = outline.drawn(contour, unlike)
-    core = cv2.findNonZero(cv2.morphologyEx(plan, cv2.MORPH_OPEN, square(_STRAND)))
-    if core is None:
+    side = max(_STRAND, int(_STRAND_SHARE * np.sqrt(cv2.contourArea(contour))) | 1)
+    cores = outline.regions(cv2.morphologyEx(plan & unlike, cv2.MORPH_OPEN, square(side)))
+    large = [each for each in cores if cv2.contourArea(each) > _LEAST_CORE * np.sum(plan & unlike)]
+    if not large:
         return contour
-    corners = np.rint(cv2.boxPoints(cv2.minAreaRect(core))).astype(np.int32)
+    corners = np.rint(cv2.boxPoints(cv2.minAreaRect(np.vstack(large)))).astype(np.int32)
     rectangle = outline.drawn(corners, plan)
     if not (plan > cv2.dilate(rectangle, square(_STRAND))).any():
         return contour
     return outline.regions(plan & rectangle)[0]
 
 
-def _others(plan: Array, others: list[Array], small: Array, contrast: float) -> list[Array]:
-    """Return the plans of whatever else is large, and has the slab's colour."""
-    least = _LEAST_PIECE * cv2.countNonZero(plan)
-    large = [outline.drawn(each, plan) for each in others if cv2.contourArea(each) > least]
-    colour = np.array(cv2.mean(small, plan))
-    return [each for each in large if np.abs(cv2.mean(small, each) - colour).max() < 0.3 * contrast]
+def _is_rail(contour: Array, like: Array) -> bool:
+    return outline.is_across(contour, like) and cv2.contourArea(contour) < _RAIL * like.size
 
 
-def _solid_shape(small: Array, distance: Array, level: float, least_solidity: float) -> list[Array]:
-    """Return the largest region unlike the belt, if it looks like a slab; then others like it."""
+def _with_dim_parts(plan: Array, distance: Array, least: float) -> Array:
+    """Fill each gap in the slab's rectangle in which no belt shows, as at a dark vein's end."""
+    corners = cv2.boxPoints(cv2.minAreaRect(cv2.findNonZero(plan)))
+    rectangle = outline.drawn(np.rint(corners).astype(np.int32), plan)
+    lacking = (outline.eroded(rectangle, 5) > plan).view(np.uint8)
+    for contour in outline.regions(lacking):
+        gap = outline.drawn(contour, plan) & lacking
+        if gap.sum() >= _LEAST_DIM and np.quantile(distance[gap > 0], 0.3) > least:
+            plan = plan | outline.dilated(gap, 5) & rectangle
+    return plan
+
+
+class _Candidate(NamedTuple):
+    plan: Array
+    stone: Array
+    """The same without dim cells at its edge, which may hold belt."""
+    area: float
+    fill: float
+    """Of its rectangle."""
+    crispness: float
+    """The share of its outline that is a sharp step."""
+    contrast: float
+    others: list[Array]
+    """The contours of whatever else is unlike the belt."""
+
+    def beats(self, other: "_Candidate", margin: float) -> bool:
+        """A lower cut must add stone, and no stain of the belt; a little must square it up."""
+        if self.area > 1.1 * other.area:
+            return self.fill > other.fill - 0.03
+        return self.area > other.area and self.fill > other.fill + margin
+
+    def plans(self, small: Array) -> list[Array]:
+        """Return its own, and those of whatever else is large and has its colour."""
+        least = _LEAST_PIECE * self.area
+        large = (
+            outline.drawn(each, small) for each in self.others if cv2.contourArea(each) > least
+        )
+        colour = np.array(cv2.mean(small, self.plan))
+        most = 0.3 * self.contrast
+        return [
+            self.plan,
+            *(each for each in large if np.abs(cv2.mean(small, each) - colour).max() < most),
+        ]
+
+
+def _solid_shape(distance: Array, level: float, least_solidity: float) -> _Candidate | None:
+    """Return the largest region unlike the belt, if its shape and its edge are a slab's."""
     unlike = cv2.morphologyEx((distance > level).astype(np.uint8), cv2.MORPH_OPEN, square(3))
     # Closing bridges a vein as dark as the belt. The padding keeps it from sticking to the border.
     unlike = cv2.morphologyEx(np.pad(unlike, 5), cv2.MORPH_CLOSE, square(7))[5:-5, 5:-5]
-    contours = outline.regions(unlike)
+    contours = [each for each in outline.regions(unlike) if not _is_rail(each, unlike)]
     if not contours:
-        return []
+        return None
     contour = _without_strands(contours[0], unlike)
     area = cv2.contourArea(contour)
     hull_area = cv2.contourArea(cv2.convexHull(contour))
     if area < _LEAST_SHARE * distance.size or area < least_solidity * hull_area:
-        return []
+        return None
     shape = outline.drawn(contour, unlike)
-    edge = cv2.morphologyEx(shape, cv2.MORPH_GRADIENT, square(3)) > shape
-    if not edge.any():
-        return []
-    belt = distance[(shape == 0) & (unlike == 0)]
-    if not belt.size:
-        return []
-    contrast = float(np.median(distance[shape > 0]) - np.median(belt))
+    edge = outline.dilated(shape, 3) > shape
+    belt = distance[(shape | unlike) == 0][::3]
+    if not (edge.any() and belt.size):
+        return None
+    ground, rough = np.quantile(belt, (0.5, 0.75))
+    contrast = float(np.median(distance[shape > 0][::3]) - ground)
     steps = cv2.morphologyEx(distance, cv2.MORPH_GRADIENT, square(5))[edge]
-    if np.quantile(belt, 0.75) > 0.4 * contrast:
-        return []
-    if np.quantile(steps, 0.25) < _LEAST_SHARPNESS * contrast:
-        return []
+    if rough > 0.4 * contrast or np.quantile(steps, 0.25) < _LEAST_SHARPNESS * min(
+        contrast, 2 * level
+    ):
+        return None
     # A slanted edge is a staircase, which costs a small slab a larger share of its hull.
     straight = hull_area - area < max(0.02 * hull_area, 0.4 * cv2.arcLength(contour, True))
     # The closing also filled the tip of each chip.
-    shape[(cv2.erode(shape, square(5)) == 0) & (distance <= level)] = 0
+    tips = shape & (outline.eroded(shape, 5) == 0) & (distance <= level)
+    shape -= tips
     if outline.border_share(shape) < 0.3:
         # Something small and ragged is a spot on stone that fills the frame.
         is_slab = contrast > _LEAST_CONTRAST and (straight or shape.mean() > 0.15)
     else:
         # What shows only at a side or a corner may be a vein, unless it is large and cut straight.
         is_slab = straight and shape.mean() < 0.975 and contrast > _LEAST_CORNER_CONTRAST
-    return [shape, *_others(shape, contours[1:], small, contrast)] if is_slab else []
+    if not is_slab:
+        return None
+    # At a true edge the step is most of the way down to the belt; on a slope of light it is not.
+    crispness = float(np.mean(steps > _CRISP * (outline.dilated(distance, 9)[edge] - ground)))
+    least = max(_DIM * contrast, 3 * rough)
+    stone = _with_dim_parts(shape, distance, least)
+    plan = stone | tips & (distance > least)
+    return _Candidate(
+        plan,
+        stone,
+        area,
+        area / np.prod(cv2.minAreaRect(contour)[1]),
+        crispness,
+        contrast,
+        contours[1:],
+    )
 
 
-def _against_belt(small: Array, belts: list[Array], is_known: bool) -> list[Array]:
-    """Return plans as `_solid_shape` does. With `is_known`, the first belt is the line's own."""
-    best: list[Array] = []
-    best_area = 0
+def _distances(small: Array, belt: Array) -> Iterator[Array]:
+    """Yield how far each cell is from the belt in any shade, and then from the belt as it is."""
+    grounds = [np.array([*belt, 0.0])]
+    if belt.max() > _SHOWS_SHADOWS:
+        # A coloured belt is known by its colour in more light too.
+        most = _UNLIKE if np.ptp(belt) > 0.4 * belt.max() else 1
+        light = cv2.transform(small.astype(np.float32), belt[None] / (belt @ belt)).clip(
+            _SHADE, most
+        )
+        grounds.insert(0, cv2.convertScaleAbs(cv2.merge([light * float(each) for each in belt])))
+    for ground in grounds:
+        planes = cv2.split(cv2.absdiff(small, ground))
+        yield cv2.max(cv2.max(planes[0], planes[1]), planes[2])
+
+
+def _at_best_level(distance: Array, least_solidity: float) -> _Candidate | None:
+    otsu = cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)[0]
+    best = _solid_shape(distance, otsu, least_solidity)
+    # A dim end, or a dark slab with bright veins, has its step well under Otsu's level.
+    for level in dict.fromkeys(max(otsu / part, _LEAST_CONTRAST / 1.5) for part in (2.5, 6)):
+        if best and best.crispness > _FLAWLESS and np.sum(distance > level) < 1.1 * best.area:
+            continue
+        found = _solid_shape(distance, level, least_solidity)
+        if found and (not best or found.beats(best, _SQUARER)):
+            best = found
+    return best
+
+
+def _against_belt(small: Array, belts: list[Array], is_known: bool) -> _Candidate | None:
+    """With `is_known`, the first belt is the line's own."""
+    best = None
     for colour in belts:
-        planes = cv2.split(cv2.absdiff(small, np.array([*colour, 0.0])))
-        distance = cv2.max(cv2.max(planes[0], planes[1]), planes[2])
-        otsu = cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)[0]
         solidity = _LEAST_BROKEN_SOLIDITY if is_known and colour is belts[0] else _LEAST_SOLIDITY
-        # A dark slab with bright veins has its main step well under Otsu's level.
-        for level in (otsu, max(otsu / 3, _LEAST_CONTRAST / 1.5)):
-            found = _solid_shape(small, distance, level, solidity)
-            if found and (area := cv2.countNonZero(found[0])) > 1.1 * best_area:
+        for distance in _distances(small, colour):
+            found = _at_best_level(distance, solidity)
+            if found and (not best or found.beats(best, _MUCH_SQUARER)):
                 best = found
-                best_area = area
-        if best_area and is_known:
+        if best and is_known:
             break
     return best
 
@@ -163,11 +254,16 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     if not (belts or may_hide):
         return Outline()
     small = outline.overview(rgb)
-    plans = _against_belt(small, belts, bool(known_belt))
-    if _is_mixed(plans[0], small) if plans else may_hide:
+    found = _against_belt(small, belts, bool(known_belt))
+    is_crisp = found and found.crispness > _CRISP_ENOUGH
+    if (not is_crisp and may_hide) or (found and _is_mixed(found.plan, small)):
         inner = rectangles.find(small)
-        if inner is not None and (not plans or inner.sum() < 0.75 * plans[0].sum()):
-            plans = [inner]
-    if not plans:
-        return Outline(in_doubt=_has_dark_surround(small))
-    return outline.of_plans(plans, small, rgb)
+        if inner and inner.is_sure and not (found and is_crisp and inner.area > 0.75 * found.area):
+            return outline.of_plans(inner.plan, [inner.plan], small, rgb)
+        if inner and not is_crisp and (known_belt or inner.clear_sides > 2):
+            return Outline(in_doubt=True, shows_something=True)
+    if found and is_crisp:
+        return outline.of_plans(found.stone, found.plans(small), small, rgb)
+    if found and not outline.border_share(found.plan) and found.contrast > _LEAST_CORNER_CONTRAST:
+        return Outline(in_doubt=True, shows_something=True)
+    return Outline(in_doubt=_has_dark_surround(small))

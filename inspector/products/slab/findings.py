@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from inspector.contracts import messages
 from inspector.products.slab.colour import ciede2000
-from inspector.products.slab.defects import Defect
+from inspector.products.slab.defect_finder import Defect
 from inspector.products.slab.measurement import SlabMeasurement
 from inspector.products.slab.shape import Box
 from inspector_models.store import Model

@@ -12,7 +12,8 @@ from inspector_models.arrays import Array
 
 FLAWS = ("corner", "edge", "skew", "pieces")
 _LEAST_FLAWS = (0.0006, 0.0006, 0.7, 0.5)
-_USUAL, _MARGIN = 0.97, 1.5  # The odd broken slab in the training set is not usual.
+_USUAL, _MARGIN = 0.97, 1.5
+_JUMP = 3
 _OFTEN_CUT = 0.1
 _LEAST_TOLERANCE = 0.02
 _MOST_SIZES = 400
@@ -58,9 +59,18 @@ class UsualFormats(BaseModel, frozen=True):
         return np.asarray(np.abs(self._logs - logs).max(axis=1))
 
 
+def _most(values: Array, least: float) -> float:
+    """Return how large a flaw may be. A few slabs far beyond all others have slipped in."""
+    ranked = np.sort(values)
+    first = len(ranked) - min(max(2, len(ranked) // 10), len(ranked) // 4)
+    jumps = np.flatnonzero(ranked[first:] > _JUMP * (ranked[first - 1 : -1] + least))
+    usual = ranked[: first + jumps[0]] if jumps.size else ranked
+    return float(_MARGIN * np.quantile(usual, _USUAL, method="lower") + least)
+
+
 def learn(flaws: Array, sizes: Sequence[Array] | Array) -> tuple[UsualFormats, Array]:
     """Return what is usual, and which slabs are."""
-    most_flaws = _MARGIN * np.quantile(flaws, _USUAL, axis=0, method="lower") + _LEAST_FLAWS
+    most_flaws = np.array([_most(*pair) for pair in zip(flaws.T, _LEAST_FLAWS, strict=True)])
     is_sound = (flaws <= most_flaws).all(axis=1)
     is_seen = np.isfinite(sizes).all(axis=1)
     may_be_cut = bool(np.mean(~is_seen) >= _OFTEN_CUT)
@@ -69,11 +79,15 @@ def learn(flaws: Array, sizes: Sequence[Array] | Array) -> tuple[UsualFormats, A
     tolerance = _LEAST_TOLERANCE
     if len(kept) > 1:
         to_nearest = np.sort(cdist(np.log(kept), np.log(kept), "chebyshev"))[:, 1]
-        tolerance = max(tolerance, 2.5 * np.quantile(to_nearest, 0.9))
+        tolerance = max(tolerance, 3.5 * np.quantile(to_nearest, 0.75))
+        kept = kept[to_nearest <= tolerance]  # One slab alone is no format.
     usual = UsualFormats(
         may_be_cut=may_be_cut,
         most_flaws=most_flaws.tolist(),
         sizes=kept.round(1).tolist(),
         tolerance=tolerance,
     )
-    return usual, is_sound & (is_seen | may_be_cut)
+    fits = [
+        usual.fits(size) if seen else may_be_cut for size, seen in zip(sizes, is_seen, strict=True)
+    ]
+    return usual, is_sound & fits

@@ -8,6 +8,7 @@ import numpy as np
 from inspector.errors import UsageError
 from inspector.products.slab import encoder, light
 from inspector.products.slab.measurement import SlabMeasurement
+from inspector.products.slab.outline import covers
 from inspector.products.slab.settings import SlabSettings
 from inspector.products.slab.shape import Box
 
@@ -25,6 +26,12 @@ def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> d
     if belt and not (reference or settings.region):
         plans = [slab.outline.plan for slab in on_belt if slab.outline.plan is not None]
         reference = light.find_patch([slab.frame for slab in on_belt], plans, belt)
+    elif (
+        reference
+        and not settings.region
+        and 2 * sum(covers(each.outline, reference) for each in on_belt) > len(slabs)
+    ):
+        raise UsageError("the reference patch lies on the slabs; give one beside them")
     usual = _usual_light(slabs, reference, bool(belt))
     if settings.reference and "reference" not in usual:
         raise UsageError("the reference patch lies outside the frames, or is black or saturated")

@@ -18,6 +18,7 @@ Source = Literal["reference", "belt"]
 _MOST_DRIFT = {"reference": (0.2, 0.1), "belt": (0.12, 0.075)}  # In the logs of level and tint.
 _SCATTERS = 4  # A reading that scatters in training may drift so many times that.
 _UNSURE_DRIFT = 0.5  # Of the most, where the source is soiled and nothing is made up for.
+_AGREED = 0.015
 _SHIFT = 0.3  # Grey levels.
 _DARKEST, _BRIGHTEST = 10, 250
 _ABSENT = 0.55  # In the log of the level: something else is where the patch was.
@@ -51,6 +52,8 @@ class Drift(NamedTuple):
     is_beyond: bool
     doubt: Array
     """By how much each gain may be off, as a share."""
+    is_sure: bool = False
+    """Whether it is the lamp that has changed, and not the source."""
 
 
 def reading(pixels: Array) -> Reading:
@@ -114,6 +117,15 @@ def drift_of(source: Source, now: Reading, usual: Usual) -> Drift:
     # A camera's black level or digital gain shifts a reading, which counts on a dark belt.
     doubt = np.minimum(_SHIFT / now.rgb, np.abs(change).max() / 4)
     return Drift(source, *sizes, np.ones(3) if is_beyond else np.exp(-change), is_beyond, doubt)
+
+
+def seconded(of_patch: Drift, of_belt: Drift | None) -> Drift:
+    """A patch is believed, unless the belt is nearer to saying that nothing has changed."""
+    if not of_belt or of_belt.is_beyond:
+        return of_patch._replace(is_sure=True)
+    by_patch, by_belt = np.log(of_patch.gains), np.log(of_belt.gains)
+    is_sure = np.abs(by_belt - by_patch).max() <= max(np.abs(by_belt).max(), _AGREED)
+    return of_patch._replace(is_sure=bool(is_sure))
 
 
 def made_up(rgb: Array, gains: Array) -> Array:

@@ -92,7 +92,10 @@ class SlabMeasurement(Measurement):
 
     @cached_property
     def _own_surface(self) -> Surface:
-        return examine(self.rgb, self.outline.mask)
+        mask = self.outline.mask
+        if mask is not None and not self.outline.belt:  # A cut-out's last pixels may hold belt.
+            mask = cv2.erode(mask, np.ones((5, 5)), borderValue=(0,))
+        return examine(self.rgb, mask)
 
     @cached_property
     def surface(self) -> Surface:

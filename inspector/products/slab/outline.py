@@ -22,6 +22,8 @@ class Outline(NamedTuple):
     around: Array | None = None
     """Rows of RGB from the belt."""
     pieces: int = 1
+    shows_something: bool = False
+    """Whether the frame, with no slab found in it, is no empty belt either."""
     in_doubt: bool = False
     """Whether no edge was found in a frame that looks like more than stone."""
 
@@ -63,6 +65,12 @@ def drawn(contour: Array, like: Array) -> Array:
     return cv2.drawContours(np.zeros(like.shape[:2], np.uint8), [contour], 0, (1,), cv2.FILLED)
 
 
+def is_across(contour: Array, like: Array) -> bool:
+    """Say whether a region runs from one border of the frame to the opposite one."""
+    _, _, width, height = cv2.boundingRect(contour)
+    return bool(width == like.shape[1] or height == like.shape[0])
+
+
 def border_share(plan: Array) -> float:
     """Return the share of the frame's border that the slab touches."""
     return float(np.concatenate([plan[0], plan[-1], plan[:, 0], plan[:, -1]]).mean())
@@ -88,12 +96,12 @@ def of_mask(mask: Array) -> Outline:
     return Outline(*_boxed(mask), plan=plan.view(np.uint8))
 
 
-def of_plans(plans: list[Array], small: Array, frame: Array) -> Outline:
-    """The first is the slab's, and any others are of more stone. `small` is the overview."""
+def of_plans(stone: Array, plans: list[Array], small: Array, frame: Array) -> Outline:
+    """The first plan is the slab's, and `stone` its sure part. `small` is the overview."""
     plan, *others = plans
     pieces = 1 + sum(not border_share(each) for each in others)  # The rest are its neighbours.
     # The outermost cells mix stone with belt and shadow.
-    inner = eroded(plan, 3) * 255
+    inner = eroded(stone, 3) * 255
     mask = cv2.resize(inner, frame.shape[1::-1], interpolation=cv2.INTER_LINEAR) > 127
     is_clear = dilated(np.max(plans, axis=0), 3) == 0
     is_belt = is_clear if is_clear.any() else plan == 0

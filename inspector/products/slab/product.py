@@ -58,7 +58,7 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
         settings = self.settings
         known = {
             "defects": settings.standards,
-            "shape": settings.standards,
+            "shape": settings.standards and settings.on_belt is not False,
             "light": settings.light,
         }
         return [name for name, learnt in known.items() if not learnt]
@@ -189,25 +189,28 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
 
     def _drift(self, whole: Array, found: Outline) -> light.Drift | None:
         usual, box = self.settings.light, self.settings.reference
+        on_belt = None
+        if "belt" in usual and found.around is not None:
+            on_belt = light.drift_of("belt", light.reading(found.around), usual["belt"])
         if box and "reference" in usual and (now := light.patch_reading(whole, box)):
             is_covered = not self.settings.region and outline.covers(found, box)
             if light.shows_patch(now, usual["reference"]) and not is_covered:
-                return light.drift_of("reference", now, usual["reference"])
-        if "belt" in usual and found.around is not None:
-            return light.drift_of("belt", light.reading(found.around), usual["belt"])
-        return None
+                return light.seconded(light.drift_of("reference", now, usual["reference"]), on_belt)
+        return on_belt
 
     def _is_bare(self, rgb: Array, found: Outline) -> bool:
         if found.mask is not None:
             return not found.mask.size
+        if found.shows_something:
+            return False
         stride = max(max(rgb.shape[:2]) // 24, 1)
-        mean = np.array(cv2.mean(rgb[::stride, ::stride])[:3])
+        mean = light.reading(rgb[::stride, ::stride]).rgb
         dim = mean.max() < self.settings.empty_below
         if belt := self.settings.belt:
             # A belt is its own colour in any light; stone that fills the frame is not.
-            light = mean.sum() / max(sum(belt), 1)
-            if light < 1.3 and np.abs(mean - light * np.array(belt)).max() < 6:
-                return bool(light > 0.75 or dim)
+            lamp = mean.sum() / max(sum(belt), 1)
+            if lamp < 1.3 and np.abs(mean - lamp * np.array(belt)).max() < 6:
+                return bool(lamp > 0.75 or dim)
         if not dim:
             return False
         grey = outline.overview(rgb)[..., 1].astype(np.float32)

@@ -1,6 +1,8 @@
 """Find a slab by its straight sides alone: among cables and rails, or on a belt of its colour."""
 
 from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,11 +13,19 @@ from inspector_models.arrays import Array
 
 _BLACK = 8
 _LEAST_SHARE = 0.03
-_LEAST_FILL = 0.88
-_LEAST_SIDES = 3
+_LEAST_FILL = 0.8
 _STEP, _FAINTEST = 2.5, 0.04  # Times what changes beside the edge; and in log levels.
 _PROBES = np.linspace(0.08, 0.92, 24)
 _DETACHED = 9  # Whatever is narrower, in cells, is no part of a slab.
+
+
+class Rectangle(NamedTuple):
+    is_sure: bool
+    """Whether three sides or four are in view, and each of them is clear."""
+    clear_sides: int
+    area: float
+    fill: float
+    plan: Array
 
 
 def _maps(small: Array) -> Iterator[tuple[Array, int]]:
@@ -27,17 +37,18 @@ def _maps(small: Array) -> Iterator[tuple[Array, int]]:
 
 
 def _levels(values: Array) -> list[float]:
-    """Return Otsu's level, and those of the parts below and above it."""
+    """Return Otsu's level, those of the parts below and above it, and those between."""
     scaled = cv2.normalize(values[::3, ::3], np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
     middle = cv2.threshold(scaled, 0, 1, cv2.THRESH_OTSU)[0]
     parts = [part for part in (scaled[scaled <= middle], scaled[scaled > middle]) if part.size]
     levels = [middle, *(cv2.threshold(part, 0, 1, cv2.THRESH_OTSU)[0] for part in parts)]
+    levels += [(middle + each) / 2 for each in levels[1:]]
     low, high = cv2.minMaxLoc(values[::3, ::3])[:2]
     return [low + (level + 0.5) / 255 * (high - low) for level in levels]
 
 
-def _clear_sides(values: Array, corners: Array, reach: int) -> int:
-    """Count the sides along which the values step down; -1 if one in view does not."""
+def _clear_sides(values: Array, corners: Array, reach: int) -> Array:
+    """Say of each side in view whether the values step down along it."""
     starts = corners @ [1, 1j]
     sides = np.roll(starts, -1) - starts
     outwards = -1j * sides / np.abs(sides)
@@ -48,37 +59,46 @@ def _clear_sides(values: Array, corners: Array, reach: int) -> int:
     height, width = values.shape
     in_view = ((xs >= 0) & (xs < width) & (ys >= 0) & (ys < height))[2].mean(axis=1) > 0.5
     deep, inner, outer, far = values[ys.clip(0, height - 1), xs.clip(0, width - 1)]
-    change = max(np.median(np.abs(deep - inner)), np.median(np.abs(far - outer)))
-    steps = np.quantile(inner - outer, 0.3, axis=1)[in_view]
-    return steps.size if (steps > max(_STEP * change, _FAINTEST)).all() else -1
+    beside = np.abs([deep - inner, far - outer])
+    # A slope of light falls as much beside a side as across it.
+    slopes = np.median(deep - inner + 2 * (outer - far), axis=1)
+    least = np.maximum(max(_STEP * np.median(beside, axis=(1, 2)).max(), _FAINTEST), slopes)
+    return np.asarray(np.quantile(inner - outer, 0.3, axis=1) > least)[in_view]
 
 
-def _candidates(values: Array, level: float, reach: int) -> Iterator[tuple[int, float, Array]]:
-    """Yield each rectangle above the level: its clear sides, its area and its plan."""
+def _candidates(values: Array, level: float, reach: int) -> Iterator[Rectangle]:
+    """Yield each rectangle above the level that has two clear sides, and is no strip of belt."""
     above = cv2.morphologyEx((values > level).view(np.uint8), cv2.MORPH_CLOSE, square(3))
     for contour in outline.regions(cv2.morphologyEx(above, cv2.MORPH_OPEN, square(_DETACHED))):
         area = cv2.contourArea(contour)
         if area < _LEAST_SHARE * values.size:
             return
         rectangle = cv2.minAreaRect(contour)
+        fill = area / np.prod(rectangle[1])
+        if fill < _LEAST_FILL or outline.is_across(contour, values):
+            continue
         corners = cv2.boxPoints(rectangle)
-        is_full = area > _LEAST_FILL * np.prod(rectangle[1])
-        if is_full and (sides := _clear_sides(values, corners, reach)) >= _LEAST_SIDES:
+        clear = _clear_sides(values, corners, reach)
+        if clear.sum() >= 2:
             # The opening also took the tips of the corners.
             within = outline.drawn(np.rint(corners).astype(np.int32), above)
             tips = above & within | outline.drawn(contour, above)
-            yield sides, area, outline.drawn(outline.regions(tips)[0], above)
+            plan = outline.drawn(outline.regions(tips)[0], above)
+            yield Rectangle(
+                bool(clear.all() and clear.size > 2), int(clear.sum()), area, fill, plan
+            )
 
 
-def find(small: Array) -> Array | None:
-    """Return the plan of the largest rectangle with the most sides in view."""
+def find(small: Array) -> Rectangle | None:
+    """Return the squarest of the large rectangles with the clearest sides."""
+    found: list[Rectangle] = []
     for values, reach in _maps(small):
-        found = [
-            each
-            for level in _levels(values)
-            for sign in (1, -1)
-            for each in _candidates(sign * values, sign * level, reach)
-        ]
-        if found:
-            return max(found, key=lambda each: each[:2])[2]
-    return None
+        for level, sign in product(_levels(values), (1, -1)):
+            found += _candidates(sign * values, sign * level, reach)
+        if any(each.is_sure for each in found):
+            break
+    if not found:
+        return None
+    largest = max(found, key=lambda each: each[:3])
+    alike = [each for each in found if each[:2] == largest[:2] and each.area > 0.75 * largest.area]
+    return max(alike, key=lambda each: each.fill)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from inspector.calibration import FlatFieldGains
 from inspector.grading.product import Context, ProductSettings, Region
@@ -43,12 +43,19 @@ class SlabSettings(ProductSettings):
     standards: Standards | None = None
 
 
+def _as_pairs(sizes: Any) -> Any:
+    is_one = isinstance(sizes, list) and sizes and not isinstance(sizes[0], list | tuple)
+    return [sizes] if is_one else sizes
+
+
 class Limits(StrictSettings):
     """`[limits]` in the line file. What is left out is as the model has learnt it."""
 
     confidence: Annotated[Positive, Field(le=1)] | None = None
     delta_e: Positive | None = None
-    sizes_mm: list[tuple[Positive, Positive]] = Field([], max_length=1000)
+    sizes_mm: Annotated[list[tuple[Positive, Positive]], BeforeValidator(_as_pairs)] = Field(
+        [], max_length=1000
+    )
     size_tolerance_mm: Positive | None = None
     defect_sensitivity: Annotated[Positive, Field(ge=0.1, le=10)] = 1.0
 

@@ -21,7 +21,6 @@ _ON_LINE = 1.0  # Cells.
 _PROBES = 24
 _MOST_OUT_OF_VIEW = 0.01
 _LEAST_GAP = 6  # Cells.
-_VEIN_END, _BELT_LIKE = 0.002, 0.15  # Of the slab's area, and of its contrast with the belt.
 _GRID = 300  # Along the length, for the largest whole rectangle.
 
 
@@ -73,20 +72,26 @@ def _side(edge: Array, start: complex, end: complex, band: float) -> Array | Non
     return np.asarray(start + heading * (ends + 1j * (y + (ends - x) * across / (along or 1))))
 
 
-def _sharpened(ends: Array, frame: Array, belt: outline.Colour, cell: float) -> Array:
+def _sharpened(ends: Array, frame: Array, cell: float) -> Array:
     """Move each half of a side to where the frame's own pixels change most steeply."""
     inwards = 1j * (ends[1] - ends[0]) / abs(ends[1] - ends[0])
-    reach = int(2 * cell + 4)
+    reach = int(4 * cell + 3)
     depths = np.arange(-reach, reach + 1)
     points = np.linspace(ends[0], ends[1], 2 * _PROBES + 2)[1:-1, None] + inwards * depths
     xs, ys = cv2.split(_xy(points))
     seen = cv2.remap(frame, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    profiles = np.abs(seen - np.array(belt)).sum(axis=2).reshape(2, _PROBES, -1).mean(axis=1)
-    rises = np.diff(profiles)
-    weights = np.maximum(rises - 0.3 * rises.max(axis=1, keepdims=True), 0) + 1e-9
-    offsets = weights @ (depths[1:] - 0.5) / weights.sum(axis=1)
+    halves = seen.reshape(2, _PROBES, -1, 3).astype(np.float32)
+    # Speckled stone may differ from its belt in nothing but its scatter.
+    profiles = np.concatenate([halves.mean(axis=1), halves.std(axis=1)], axis=2)
+    between = depths[1:] - 0.5
+    steps = np.linalg.norm(np.diff(profiles, axis=1), axis=2)
+    # The edge of a shadow lies further out.
+    nearness = np.exp(-0.5 * (between / (2 * cell + 1.5)) ** 2)
+    steepest = between[(steps * nearness).argmax(axis=1), None]
+    steps *= np.abs(between - steepest) <= cell / 2 + 1.5
+    weights = np.maximum(steps - 0.3 * steps.max(axis=1, keepdims=True), 0) + 1e-9
     quarters = ends[0] + (ends[1] - ends[0]) * np.array([0.25, 0.75])
-    return np.asarray(quarters + inwards * offsets)
+    return np.asarray(quarters + inwards * (weights @ between) / weights.sum(axis=1))
 
 
 def _crossings(sides: Array) -> Array:
@@ -137,7 +142,7 @@ def _corners(found: Outline, frame: Array, view: _Overview) -> tuple[Array, bool
             is_whole &= in_view.all()
             sides.append(view.in_frame(np.array([start, end])))
         elif found.belt:
-            sides.append(_sharpened(view.in_frame(ends), frame, found.belt, view.scale.max()))
+            sides.append(_sharpened(view.in_frame(ends), frame, view.scale.max()))
         else:  # The contour runs through the middles of the outermost cells.
             sides.append(view.in_frame(ends - 0.5j * (end - start) / abs(end - start)))
     corners, fallback = _crossings(np.array(sides)), view.in_frame(around)
@@ -145,24 +150,7 @@ def _corners(found: Outline, frame: Array, view: _Overview) -> tuple[Array, bool
     return corners if is_near else fallback, bool(is_whole)
 
 
-def _is_vein(gap: Array, view: _Overview, frame: Array, belt: outline.Colour | None) -> bool:
-    """A dark vein that runs out at a side makes a small notch, in which no belt shows."""
-    if not belt or gap.sum() > _VEIN_END * view.plan.sum():
-        return False
-    unlike = []
-    for cells in (gap, view.plan):
-        points = view.in_frame(
-            cv2.findNonZero(cells).reshape(-1, 2)[:: cells.sum() // 200 + 1] @ [1, 1j]
-        )
-        unlike.append(
-            np.abs(frame[points.imag.astype(int), points.real.astype(int)] - belt).max(axis=1)
-        )
-    return bool(np.quantile(unlike[0], 0.25) > _BELT_LIKE * np.median(unlike[1]))
-
-
-def _gaps(
-    corners: Array, view: _Overview, frame: Array, belt: outline.Colour | None
-) -> tuple[list[Gap], Array, float]:
+def _gaps(corners: Array, view: _Overview) -> tuple[list[Gap], Array, float]:
     """Return the gaps, their mask, and the area of the stone beyond the sides."""
     cells = view.in_cells(corners)
     inside = _polygon(cells, view.plan.shape)
@@ -172,14 +160,12 @@ def _gaps(
     gaps, mask = [], np.zeros_like(inside)
     for contour in outline.regions(deep):
         gap = outline.dilated(outline.drawn(contour, inside), 5) & lacking
-        if (count := int(np.count_nonzero(gap > mask))) >= _LEAST_GAP and not _is_vein(
-            gap, view, frame, belt
-        ):
+        if (count := int(np.count_nonzero(gap > mask))) >= _LEAST_GAP:
             to_corners = [cv2.pointPolygonTest(contour, each.tolist(), True) for each in cells]
             kind: Literal["corner", "edge"] = "corner" if max(to_corners) > -6 else "edge"
             gaps.append(Gap(kind, view.box(gap), count * view.scale.prod()))
             mask |= gap
-    beyond = np.count_nonzero(view.plan > outline.dilated(inside, 3))
+    beyond = np.count_nonzero(view.plan > outline.dilated(inside, 5))
     return gaps, mask, beyond * view.scale.prod()
 
 
@@ -211,7 +197,7 @@ def figure_of(found: Outline, frame: Array) -> Figure | None:
     height, width = frame.shape[:2]
     picture = _xy(np.array([0, width, width + 1j * height, 1j * height]) - 0.5 - 0.5j)
     out_of_view = 1 - cv2.intersectConvexConvex(_xy(corners), picture)[0] / area
-    gaps, mask, beyond = _gaps(corners, view, frame, found.belt)
+    gaps, mask, beyond = _gaps(corners, view)
     return Figure(
         corners,
         length=float(size.max()),

@@ -9,12 +9,13 @@ import numpy as np
 from inspector.contracts import codes, messages
 from inspector.contracts.messages import Reason
 from inspector.grading.grader import Grader, Judgement
-from inspector.products.slab import colour, defects, findings, formats
+from inspector.products.slab import colour, defect_finder, findings, formats
 from inspector.products.slab.findings import SlabFindings, Units
 from inspector.products.slab.measurement import SlabMeasurement
 from inspector.products.slab.settings import Limits
 from inspector.products.slab.standards import Standards
 from inspector.products.slab.stones import ASPECTS, UsualStones
+from inspector_models.arrays import Array
 from inspector_models.grade import Evidence
 
 _BREAKS = {
@@ -23,7 +24,7 @@ _BREAKS = {
     "edge": "A part of an edge is missing",
 }
 _TINTS = np.array([(1, 0, -1), (-1, 0, 1), (0, 1, 0), (0, -1, 0)])
-_SLIGHT = 0.004
+_SLIGHT = 0.0015
 _NOMINAL_TOLERANCE = 0.01  # Of a listed size, unless the factory gives one.
 
 
@@ -41,6 +42,7 @@ class Verdict:
         reason = (
             self._break()
             or self._wrong_size()
+            or self._changed_source()
             or self._other_stone("colour")  # The marks of another stone are no defects.
             or _surface_reason(marks)
             or self._other_stone("texture")
@@ -88,7 +90,9 @@ class Verdict:
         sensitivity = self.limits.defect_sensitivity
         score = sensitivity * float(usual.score(seen.peaks, classes))
         found = (
-            defects.locate(seen, sensitivity * usual.score_map(seen, classes)) if score > 1 else []
+            defect_finder.locate(seen, sensitivity * usual.score_map(seen, classes))
+            if score > 1
+            else []
         )
         return findings.defects_of(self.slab, score, found, self._units)
 
@@ -109,7 +113,7 @@ class Verdict:
         text = f"{length:.1f} × {width:.1f} {self._units.name} is no size of this line"
         return codes.of("out_of_size").reason(text)
 
-    def _has_its_size(self, size_px: np.ndarray) -> bool:
+    def _has_its_size(self, size_px: Array) -> bool:
         usual = self.standards.formats if self.standards else None
         tolerance, mm = self.limits.size_tolerance_mm, self._units.a_pixel
         if self.limits.sizes_mm:
@@ -137,23 +141,39 @@ class Verdict:
             return None
         return codes.of("off_colour").reason(f"ΔE to {name} is {shade.delta_e[grade][name]:.1f}")
 
-    def _light_in_doubt(self) -> Reason | None:
-        """A belt tells the light roughly, or has changed by itself. The class must hold anyhow."""
+    @cached_property
+    def _in_other_lights(self) -> tuple[Array, Array, Array] | None:
+        """The distances to each class: as made up for, as seen, and with the reading shifted."""
         drift = self.slab.drift
-        if not (self._stones and drift and drift.source == "belt"):
+        if not (self._stones and drift) or drift.is_sure or drift.doubt.max() < _SLIGHT:
             return None
-        spread, number = self._stones.colour, self._chosen[1]
         changes = np.array([np.ones(3), 1 / drift.gains, *(1 + _TINTS * drift.doubt)])
-        made_up, seen, *shifted = spread.distances(
-            colour.in_other_lights(self.slab.colour["lab"], changes)
-        )
-        is_as_seen = seen[number] > 1 and seen.min() < made_up[number]
-        is_shifted = drift.doubt.max() > _SLIGHT and any(
-            each.argmin() != number for each in shifted
-        )
-        if not (is_as_seen or is_shifted):
+        colours = colour.in_other_lights(self.slab.colour["lab"], changes)
+        distances = self._stones.colour.distances(colours)
+        return distances[0], distances[1], distances[2:]
+
+    def _changed_source(self) -> Reason | None:
+        """Where only the correction makes a slab strange, the belt or the patch has changed."""
+        if not (self._in_other_lights and self.slab.drift):
             return None
-        return Reason(code="too_close", text="The belt tells the light too roughly for this class")
+        made_up, seen, _ = self._in_other_lights
+        if made_up.min() <= 1 or seen.min() > 1:
+            return None
+        source = self.slab.drift.source
+        return codes.of("light_drift").reason(
+            f"The {source} has changed, or the lamp; clean the {source}"
+        )
+
+    def _light_in_doubt(self) -> Reason | None:
+        """The class must hold if it was not the lamp that changed, or if the reading is rough."""
+        if not self._in_other_lights:
+            return None
+        _, seen, shifted = self._in_other_lights
+        number = self._chosen[1]
+        is_another = seen.argmin() != number and seen.min() <= 1
+        if not is_another and (shifted.argmin(axis=1) == number).all():
+            return None
+        return Reason(code="too_close", text="The light is not known well enough for this class")
 
 
 def _surface_reason(marks: messages.Defects | None) -> Reason | None:

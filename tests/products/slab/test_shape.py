@@ -94,7 +94,11 @@ def test_stone_that_cannot_be_told_from_a_dark_surround_is_refused():
     ys, xs = np.indices(scenes.SIZE)
     glow = np.exp(-(((ys - 210) / 110) ** 2) - ((xs - 280) / 150) ** 2)
     with pytest.raises(ValueError, match="outline cannot be told"):
-        PRODUCT.measure(photograph(glow))
+        PRODUCT.measure(
+            photograph(
+                glow, 180 * (1 + 0.3 * scenes.clouds(np.random.default_rng(0), 3)) * np.ones(3)
+            )
+        )
 
 
 def test_a_region_leaves_the_rest_out():
