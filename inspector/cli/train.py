@@ -13,7 +13,7 @@ from inspector.grading.dataset import DEFAULT_GRADE, Sample, read_data
 from inspector.grading.evaluation import GradeScores
 from inspector.grading.grader import Grader
 from inspector.grading.product import FEED, MADE_UP_FEED, AnyProduct
-from inspector.products.slab.catches import catches, in_words
+from inspector.products.slab.training_summary import catches, in_words, learnt
 from inspector.reports.model_report import cautions, model_report
 from inspector_drivers.stored_frames import StoredFrame, list_frames, printable
 from inspector_models import store
@@ -69,6 +69,7 @@ def train(
     caught = None
     if product.name == "slab":
         caught = catches(Grader(trained.model), defective_frames, runner)
+        caught["learnt"] = learnt(trained)
     report = model_report(
         f"Training of {printable(Path(out.resolve().name))}",
         "Every score is cross-validated by group: each frame was judged by a model that had not "
@@ -96,7 +97,8 @@ def train(
         for caution in cautions(grade_scores, grouped):
             runner.note(caution)
     if caught and not as_json:
-        console.out.print(in_words(caught))
+        for text in (*caught["learnt"], in_words(caught)):
+            console.out.print(console.plain(text))
     if FEED in trained.model.usual and MADE_UP_FEED not in trained.model.usual:
         runner.note(_BOUND_TO_FEED)
     if not as_json:

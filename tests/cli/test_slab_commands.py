@@ -140,6 +140,7 @@ def test_one_class_of_sound_slabs_and_what_it_catches(slab_data, tmp_path):
     )
     assert trained["grades"]["label"]["classes"] == ["sound"]
     assert (trained["defects"]["slabs"], trained["defects"]["not_ok"]) == (4, 1)
+    assert "followed on the reference" in " ".join(trained["defects"]["learnt"])
     assert "Defective slabs caught" in (tmp_path / "m/report.html").read_text()
     (found,) = records("classify", "m", "data/cracked/0.png", "--overlay", "drawn", cwd=tmp_path)
     left, top, width, _ = found["defects"]["found"][0]["box"]

@@ -33,7 +33,8 @@ class Defect(NamedTuple):
 
 def _standing_out(change: Array, inside: Array, core: Array) -> Array:
     """Return each pixel's share of the strongest change in the core, at the blur that shows it."""
-    best, clearest = np.ones(inside.shape, np.float32), 0.0
+    best: Array = np.ones(inside.shape, np.float32)
+    clearest = 0.0
     for blur in _BLURS:
         smooth = cv2.GaussianBlur(change, (max(blur, 3),) * 2, blur / 4 + 0.3)
         around = smooth[inside == 0] if not inside.all() else smooth.reshape(-1, 3)
@@ -42,7 +43,7 @@ def _standing_out(change: Array, inside: Array, core: Array) -> Array:
         own = smooth[core > 0]
         squares = np.einsum("ij,jk,ik->i", own, weights, own)
         # A wide blur must earn its place, or it would swell a small, clear mark.
-        if (clearness := squares.max() / blur**0.5) > clearest:
+        if (clearness := squares.max() / blur**0.7) > clearest:
             clearest = clearness
             best = cv2.transform(smooth, own[None, squares.argmax()] @ weights / squares.max())
     return best

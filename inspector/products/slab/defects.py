@@ -19,6 +19,7 @@ _HANDICAPS = {
     "tint": 2,
     "novelty": 1,
 }
+_FAINTEST = 1.0  # A lower peak is a mark of under half a per cent, on stone without figure.
 _RIM_HANDICAP = 0.75
 _OWN_FIGURE = 0.5  # A kind of line that is strong on sound slabs gets so much more of that.
 _USUAL_BLOTS = 0.95  # Blots that so many sound slabs reach are the stone's own.
@@ -83,6 +84,7 @@ def _fitted(peaks: Array, labels: Array, guesses: Array) -> UsualMarks:
     spreads = (1 - _UPPER_SIDE) * (middle - low) + _UPPER_SIDE * (high - middle)
     spreads += (_PRIOR_SPREAD - spreads) * _PRIOR_SLABS / (_PRIOR_SLABS + len(peaks))
     spreads = np.maximum(spreads, _LEAST_SPREAD)
+    middle = np.maximum(middle, _FAINTEST)
     centres = middle + spreads * [_HANDICAPS[mark] for mark in marks]
     centres[1] += _RIM_HANDICAP * spreads[1]
     is_line = np.array(["line" in mark for mark in marks])

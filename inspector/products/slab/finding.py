@@ -20,13 +20,13 @@ _LEAST_SOLIDITY, _LEAST_BROKEN_SOLIDITY = 0.8, 0.55
 _LEAST_SHARPNESS = 0.55
 _STRAND = 11  # Cells. What is narrower, and sticks out of the slab's rectangle, is a cable.
 _STRAND_SHARE = 0.2  # Likewise, of the slab.
-_LEAST_DIM = 12  # Cells.
+_LEAST_DIM = 6  # Cells.
 _LEAST_CORE = 0.1
 _LEAST_PIECE = 0.03  # Of the largest.
 _RAIL = 0.15  # Of the frame.
 _CRISP = 0.6
 _CRISP_ENOUGH, _FLAWLESS = 0.88, 0.995  # Of an outline.
-_SQUARER, _MUCH_SQUARER = 0.003, 0.03
+_TO_CUT_LOWER, _TO_TAKE_SHADE = (1.1, 0.003), (1.25, 0.03)  # So much larger, or squarer.
 _DIM = 0.1  # Of the slab's contrast.
 _SHADE, _SHOWS_SHADOWS = 0.35, 50  # Of the light; and the level of a belt that shows them.
 _DARK = 70
@@ -67,8 +67,9 @@ def _belt_candidates(samples: Array, known: Colour | None) -> list[Array]:
 def _without_strands(contour: Array, unlike: Array) -> Array:
     plan = outline.drawn(contour, unlike)
     side = max(_STRAND, int(_STRAND_SHARE * np.sqrt(cv2.contourArea(contour))) | 1)
-    cores = outline.regions(cv2.morphologyEx(plan & unlike, cv2.MORPH_OPEN, square(side)))
-    large = [each for each in cores if cv2.contourArea(each) > _LEAST_CORE * np.sum(plan & unlike)]
+    solid: Array = plan & unlike
+    cores = outline.regions(cv2.morphologyEx(solid, cv2.MORPH_OPEN, square(side)))
+    large = [each for each in cores if cv2.contourArea(each) > _LEAST_CORE * solid.sum()]
     if not large:
         return contour
     corners = np.rint(cv2.boxPoints(cv2.minAreaRect(np.vstack(large)))).astype(np.int32)
@@ -88,8 +89,10 @@ def _with_dim_parts(plan: Array, distance: Array, least: float) -> Array:
     rectangle = outline.drawn(np.rint(corners).astype(np.int32), plan)
     lacking = (outline.eroded(rectangle, 5) > plan).view(np.uint8)
     for contour in outline.regions(lacking):
+        if cv2.contourArea(contour) < _LEAST_DIM:
+            break
         gap = outline.drawn(contour, plan) & lacking
-        if gap.sum() >= _LEAST_DIM and np.quantile(distance[gap > 0], 0.3) > least:
+        if np.quantile(distance[gap > 0], 0.3) > least:
             plan = plan | outline.dilated(gap, 5) & rectangle
     return plan
 
@@ -107,11 +110,11 @@ class _Candidate(NamedTuple):
     others: list[Array]
     """The contours of whatever else is unlike the belt."""
 
-    def beats(self, other: "_Candidate", margin: float) -> bool:
+    def beats(self, other: "_Candidate", larger: float, squarer: float) -> bool:
         """A lower cut must add stone, and no stain of the belt; a little must square it up."""
-        if self.area > 1.1 * other.area:
+        if self.area > larger * other.area:
             return self.fill > other.fill - 0.03
-        return self.area > other.area and self.fill > other.fill + margin
+        return self.area > other.area and self.fill > other.fill + squarer
 
     def plans(self, small: Array) -> list[Array]:
         """Return its own, and those of whatever else is large and has its colour."""
@@ -204,7 +207,7 @@ def _at_best_level(distance: Array, least_solidity: float) -> _Candidate | None:
         if best and best.crispness > _FLAWLESS and np.sum(distance > level) < 1.1 * best.area:
             continue
         found = _solid_shape(distance, level, least_solidity)
-        if found and (not best or found.beats(best, _SQUARER)):
+        if found and (not best or found.beats(best, *_TO_CUT_LOWER)):
             best = found
     return best
 
@@ -216,7 +219,7 @@ def _against_belt(small: Array, belts: list[Array], is_known: bool) -> _Candidat
         solidity = _LEAST_BROKEN_SOLIDITY if is_known and colour is belts[0] else _LEAST_SOLIDITY
         for distance in _distances(small, colour):
             found = _at_best_level(distance, solidity)
-            if found and (not best or found.beats(best, _MUCH_SQUARER)):
+            if found and (not best or found.beats(best, *_TO_TAKE_SHADE)):
                 best = found
         if best and is_known:
             break

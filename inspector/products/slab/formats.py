@@ -1,6 +1,5 @@
 """Which outlines are usual: the sizes, the chips and the squareness of the trained slabs."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -68,13 +67,13 @@ def _most(values: Array, least: float) -> float:
     return float(_MARGIN * np.quantile(usual, _USUAL, method="lower") + least)
 
 
-def learn(flaws: Array, sizes: Sequence[Array] | Array) -> tuple[UsualFormats, Array]:
+def learn(flaws: Array, sizes: Array) -> tuple[UsualFormats, Array]:
     """Return what is usual, and which slabs are."""
     most_flaws = np.array([_most(*pair) for pair in zip(flaws.T, _LEAST_FLAWS, strict=True)])
     is_sound = (flaws <= most_flaws).all(axis=1)
-    is_seen = np.isfinite(sizes).all(axis=1)
+    is_seen = np.isfinite(sizes[:, 0])
     may_be_cut = bool(np.mean(~is_seen) >= _OFTEN_CUT)
-    kept = np.asarray(sizes)[is_sound & is_seen]
+    kept = sizes[is_sound & is_seen]
     kept = kept[:: len(kept) // _MOST_SIZES + 1] if 2 * len(kept) > len(flaws) else kept[:0]
     tolerance = _LEAST_TOLERANCE
     if len(kept) > 1:
@@ -90,4 +89,4 @@ def learn(flaws: Array, sizes: Sequence[Array] | Array) -> tuple[UsualFormats, A
     fits = [
         usual.fits(size) if seen else may_be_cut for size, seen in zip(sizes, is_seen, strict=True)
     ]
-    return usual, is_sound & fits
+    return usual, is_sound & np.array(fits)

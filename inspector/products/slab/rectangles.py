@@ -63,7 +63,7 @@ def _clear_sides(values: Array, corners: Array, reach: int) -> Array:
     # A slope of light falls as much beside a side as across it.
     slopes = np.median(deep - inner + 2 * (outer - far), axis=1)
     least = np.maximum(max(_STEP * np.median(beside, axis=(1, 2)).max(), _FAINTEST), slopes)
-    return np.asarray(np.quantile(inner - outer, 0.3, axis=1) > least)[in_view]
+    return np.asarray((np.quantile(inner - outer, 0.3, axis=1) > least)[in_view])
 
 
 def _candidates(values: Array, level: float, reach: int) -> Iterator[Rectangle]:

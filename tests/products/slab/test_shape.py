@@ -101,6 +101,31 @@ def test_stone_that_cannot_be_told_from_a_dark_surround_is_refused():
         )
 
 
+@pytest.mark.parametrize("belt", [(25, 27, 26), (35, 75, 160)])
+def test_a_slab_with_a_dim_end_is_whole(belt):
+    stone = np.linspace(290, 20, scenes.SIZE[1])[None, :, None] * np.ones(3)
+    shape = shape_of(photograph(cover_of(placed(corners(360, 200), 3)), stone, belt))
+    assert (shape.missing, shape.length) == ([], approx(360, abs=1))
+
+
+@pytest.mark.parametrize(("stone", "belt"), [(30, (30, 110, 70)), (222, (205, 205, 203))])
+def test_a_shadow_is_no_stone(stone, belt):
+    cover = cover_of(placed(corners(300, 200), 4))
+    shaded = belt * (1 - 0.5 * np.roll(cover, (10, 10), (0, 1)))[..., None]
+    even = np.full(3, stone) / (1 + 0.027 * scenes.clouds(np.random.default_rng(0), 6))
+    shape = shape_of(photograph(cover, even, shaded))
+    assert (shape.length, shape.width) == approx((300, 200), abs=1)
+
+
+def test_a_rail_is_no_slab():
+    belt = np.full((*scenes.SIZE, 3), 26.0)
+    belt[40:58] = belt[-58:-40] = 180
+    product = Slab(["colour"], belt=(26, 26, 26))
+    black = photograph(cover_of(placed(corners(300, 200))), (17, 17, 18), belt)
+    assert shape_of(black, product).length == approx(300, abs=1)
+    assert product.measure(photograph(np.zeros(scenes.SIZE), belt=belt)).empty
+
+
 def test_a_region_leaves_the_rest_out():
     cover = cover_of(placed(corners(150, 120), 0, 400 + 210j))
     image = photograph(cover + cover_of(placed(corners(200, 300), 0, 130 + 210j)))

@@ -102,6 +102,15 @@ def test_a_dusty_belt_gives_no_wrong_class_and_does_not_matter_with_a_patch(slab
                 )
 
 
+@pytest.mark.parametrize("change", [0.93, 1.07])
+def test_a_patch_that_changes_by_itself_gives_no_wrong_class(slabs, sound, change):
+    for number in sound:
+        image = slab(number)[0].copy()
+        chosen = slabs.inspect(image)["grades"]["colour"]["class"]
+        image[200:280, :17] = as_bytes(image[200:280, :17] * change)
+        assert slabs.inspect(image)["grades"]["colour"]["class"] in (None, chosen)
+
+
 def test_a_stone_of_another_colour_is_unfamiliar(slabs, sound):
     image, mask = slab(sound[0])
     green = slabs.inspect(as_bytes(image * np.where(mask[..., None], [0.95, 1, 0.96], 1)))
@@ -119,9 +128,9 @@ def test_odd_slabs_in_training_are_not_usual_and_each_format_is():
         0, 0.5, (60, 2)
     )
     flaws = np.zeros((60, 4))
-    flaws[0, 0], sizes[0], sizes[1] = 0.2, (450, 300), np.nan
+    flaws[:3, 0], sizes[3], sizes[4] = 0.02, (450, 300), np.nan
     usual, passed = formats.learn(flaws, sizes)
-    assert np.flatnonzero(~passed).tolist() == [0, 1]
+    assert np.flatnonzero(~passed).tolist() == [0, 1, 2, 3, 4]
     assert [usual.fits(np.array([each, 300])) for each in (300, 450, 580, 598)] == [1, 0, 0, 1]
     assert usual.nominal(np.array([590, 300])) == approx((600, 300), abs=0.5)
     assert not usual.may_be_cut

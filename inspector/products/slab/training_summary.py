@@ -1,16 +1,21 @@
-"""How many slabs the check for defects flags, at each sensitivity."""
+"""What a new slab model holds slabs to, and how many it flags, for the trainer to check."""
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from inspector.grading.grader import Grader
 from inspector.grading.runner import Runner
-from inspector_drivers.stored_frames import StoredFrame
+from inspector.grading.training import Training
+from inspector.products.slab.findings import Units
+from inspector.products.slab.settings import SlabSettings
+from inspector_drivers.stored_frames import StoredFrame, printable
 
 _SENSITIVITIES = (0.5, 0.7, 0.85, 1, 1.2, 1.4)
+_MOST_NAMED = 5
 
 
 def _examined(grader: Grader, stored: StoredFrame) -> tuple[str, str | None, str, float]:
@@ -41,6 +46,36 @@ def catches(grader: Grader, defective: Sequence[StoredFrame], runner: Runner) ->
     ]
     not_ok = 1 - statuses.count("ok") / len(statuses) if statuses else None
     return {"slabs": len(scores), "not_ok": not_ok, "by_sensitivity": rows}
+
+
+def learnt(training: Training) -> list[str]:
+    """Say what the model takes for usual, since a wrong outline or an odd slab shows there."""
+    settings = SlabSettings(**training.model.settings)
+    assert settings.standards
+    usual, units = settings.standards.formats, Units(settings.um_per_px)
+    if settings.on_belt is False:
+        lines = ["No edge of a slab shows in most frames, so the shape is not checked."]
+    else:
+        corner, edge, skew, _ = usual.most_flaws
+        lines = [
+            f"A chip may take {corner:.2%} of a slab at a corner and {edge:.2%} at an edge, and a "
+            f"slab may be {skew:.1f}° out of square."
+        ]
+    if usual.sizes:
+        lengths, widths = np.transpose(usual.sizes) * units.a_pixel
+        lines.append(
+            f"Slabs are {lengths.min():.0f} to {lengths.max():.0f} {units.name} long, and "
+            f"{widths.min():.0f} to {widths.max():.0f} wide; check that against the real ones."
+        )
+    sources = " and the ".join(settings.light)
+    lines.append(
+        f"The light is followed on the {sources}." if sources else "The light is not followed."
+    )
+    odd = [training.samples[index].stored.path for index in np.flatnonzero(~training.passed)]
+    if odd:
+        names = ", ".join(printable(Path(*path.parts[-2:])) for path in odd[:_MOST_NAMED])
+        lines.append(f"{len(odd)} training slabs are unlike the rest, such as {names}.")
+    return lines
 
 
 def in_words(caught: dict[str, Any]) -> str:
