@@ -83,18 +83,21 @@ def _is_rail(contour: Array, like: Array) -> bool:
     return outline.is_across(contour, like) and cv2.contourArea(contour) < _RAIL * like.size
 
 
-def _with_dim_parts(plan: Array, distance: Array, least: float) -> Array:
-    """Fill each gap in the slab's rectangle in which no belt shows, as at a dark vein's end."""
-    corners = cv2.boxPoints(cv2.minAreaRect(cv2.findNonZero(plan)))
-    rectangle = outline.drawn(np.rint(corners).astype(np.int32), plan)
-    lacking = (outline.eroded(rectangle, 5) > plan).view(np.uint8)
+def _with_dim_parts(shape: Array, is_lit: Array) -> tuple[Array, Array]:
+    """Add what lies in the slab's rectangle and is no belt: all of it, and only the large parts."""
+    corners = cv2.boxPoints(cv2.minAreaRect(cv2.findNonZero(shape)))
+    rectangle = outline.drawn(np.rint(corners).astype(np.int32), shape)
+    lacking = (outline.eroded(rectangle, 5) > shape).view(np.uint8)
+    dim = outline.dilated(lacking, 5) & rectangle & is_lit
+    plan = outline.drawn(outline.regions(shape | dim)[0], shape)
+    stone = shape.copy()
     for contour in outline.regions(lacking):
         if cv2.contourArea(contour) < _LEAST_DIM:
             break
-        gap = outline.drawn(contour, plan) & lacking
-        if np.quantile(distance[gap > 0], 0.3) > least:
-            plan = plan | outline.dilated(gap, 5) & rectangle
-    return plan
+        gap = outline.drawn(contour, shape) & lacking
+        if is_lit[gap > 0].mean() > 0.7:
+            stone |= outline.dilated(gap, 5) & plan
+    return plan, stone
 
 
 class _Candidate(NamedTuple):
@@ -170,9 +173,9 @@ def _solid_shape(distance: Array, level: float, least_solidity: float) -> _Candi
         return None
     # At a true edge the step is most of the way down to the belt; on a slope of light it is not.
     crispness = float(np.mean(steps > _CRISP * (outline.dilated(distance, 9)[edge] - ground)))
-    least = max(_DIM * contrast, 3 * rough)
-    stone = _with_dim_parts(shape, distance, least)
-    plan = stone | tips & (distance > least)
+    is_lit = distance > max(_DIM * contrast, 3 * rough)
+    plan, stone = _with_dim_parts(shape, is_lit)
+    plan |= tips & is_lit
     return _Candidate(
         plan,
         stone,
