@@ -29,7 +29,6 @@ from inspector_models.grade import Evidence
 from inspector_simulators.rig import SlabRig
 
 _WORKING_PIXELS = 700_000  # Veins are measured on a slab shrunk to about this, and then halved.
-_FLAT_BELT = 6.0  # The deviation of grey levels, after shading is taken off.
 
 
 class Slab(Product[SlabSettings, SlabMeasurement]):
@@ -152,7 +151,7 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
             found = outline.of_mask(opaque)
         else:
             found = finding.find_slab(rgb, settings.belt)
-        if bare := self._is_bare(rgb, found):
+        if bare := finding.is_bare(rgb, found, settings.belt, settings.empty_below):
             found = Outline()
         area = rgb[found.box].size / 3
         return SlabMeasurement(
@@ -197,21 +196,3 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
             if light.shows_patch(now, usual["reference"]) and not is_covered:
                 return light.seconded(light.drift_of("reference", now, usual["reference"]), on_belt)
         return on_belt
-
-    def _is_bare(self, rgb: Array, found: Outline) -> bool:
-        if found.mask is not None:
-            return not found.mask.size
-        if found.shows_something:
-            return False
-        stride = max(max(rgb.shape[:2]) // 24, 1)
-        mean = light.reading(rgb[::stride, ::stride]).rgb
-        dim = mean.max() < self.settings.empty_below
-        if belt := self.settings.belt:
-            # A belt is its own colour in any light; stone that fills the frame is not.
-            lamp = mean.sum() / max(sum(belt), 1)
-            if lamp < 1.3 and np.abs(mean - lamp * np.array(belt)).max() < 6:
-                return bool(lamp > 0.75 or dim)
-        if not dim:
-            return False
-        grey = outline.overview(rgb)[..., 1].astype(np.float32)
-        return bool((grey - cv2.GaussianBlur(grey, (0, 0), 12)).std() < _FLAT_BELT)

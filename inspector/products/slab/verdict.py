@@ -89,11 +89,9 @@ class Verdict:
         classes = np.nan_to_num(classes)  # A network that failed is named by the grader.
         sensitivity = self.limits.defect_sensitivity
         score = sensitivity * float(usual.score(seen.peaks, classes))
-        found = (
-            defect_finder.locate(seen, sensitivity * usual.score_map(seen, classes))
-            if score > 1
-            else []
-        )
+        found = []
+        if score > 1:
+            found = defect_finder.locate(seen, sensitivity * usual.score_map(seen, classes))
         return findings.defects_of(self.slab, score, found, self._units)
 
     def _break(self) -> Reason | None:
@@ -160,9 +158,8 @@ class Verdict:
         if made_up.min() <= 1 or seen.min() > 1:
             return None
         source = self.slab.drift.source
-        return codes.of("light_drift").reason(
-            f"The {source} has changed, or the lamp; clean the {source}"
-        )
+        text = f"The {source} has changed, or the lamp; clean the {source}"
+        return codes.of("light_drift").reason(text)
 
     def _light_in_doubt(self) -> Reason | None:
         """The class must hold if it was not the lamp that changed, or if the reading is rough."""

@@ -1,0 +1,185 @@
+"""Find a slab, whole or broken, as the region of the overview that is unlike the belt."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from inspector.products.slab import outline
+from inspector.products.slab.outline import square
+from inspector_models.arrays import Array
+
+LEAST_CONTRAST = 12
+CLEAR_CONTRAST = 35
+_LEAST_SHARE = 0.02
+_LEAST_SOLIDITY, _LEAST_BROKEN_SOLIDITY = 0.8, 0.55
+_LEAST_SHARPNESS = 0.55
+_STRAND = 11  # Cells. What is narrower, and sticks out of the slab's rectangle, is a cable.
+_STRAND_SHARE = 0.2  # Likewise, of the slab.
+_LEAST_CORE = 0.1
+_LEAST_PIECE = 0.03  # Of the largest.
+_RAIL = 0.15  # Of the frame.
+_CRISP = 0.6
+_FLAWLESS = 0.995  # Of an outline.
+_TO_CUT_LOWER, _TO_TAKE_SHADE = (1.1, 0.003), (1.25, 0.03)  # So much larger, or squarer.
+_DIM, _LEAST_DIM = 0.1, 6  # Of the slab's contrast; and in cells.
+_SHADE, _GLOSS = 0.35, 1.6  # Of the light.
+_SHOWS_SHADOWS = 50
+
+
+def _without_strands(contour: Array, unlike: Array) -> Array:
+    plan = outline.drawn(contour, unlike)
+    side = max(_STRAND, int(_STRAND_SHARE * np.sqrt(cv2.contourArea(contour))) | 1)
+    solid: Array = plan & unlike
+    cores = outline.regions(cv2.morphologyEx(solid, cv2.MORPH_OPEN, square(side)))
+    large = [each for each in cores if cv2.contourArea(each) > _LEAST_CORE * solid.sum()]
+    if not large:
+        return contour
+    corners = np.rint(cv2.boxPoints(cv2.minAreaRect(np.vstack(large)))).astype(np.int32)
+    rectangle = outline.drawn(corners, plan)
+    if not (plan > cv2.dilate(rectangle, square(_STRAND))).any():
+        return contour
+    return outline.regions(plan & rectangle)[0]
+
+
+def _is_rail(contour: Array, like: Array) -> bool:
+    return outline.is_across(contour, like) and cv2.contourArea(contour) < _RAIL * like.size
+
+
+def _with_dim_parts(shape: Array, is_lit: Array) -> tuple[Array, Array]:
+    """Add what lies in the slab's rectangle and is no belt: all of it, and only the large parts."""
+    corners = cv2.boxPoints(cv2.minAreaRect(cv2.findNonZero(shape)))
+    rectangle = outline.drawn(np.rint(corners).astype(np.int32), shape)
+    lacking = (outline.eroded(rectangle, 5) > shape).view(np.uint8)
+    # A cell beside the belt is lit by the stone's blur alone.
+    dim = outline.dilated(lacking, 5) & rectangle & outline.eroded(is_lit.view(np.uint8), 3)
+    plan = outline.drawn(outline.regions(shape | dim)[0], shape)
+    stone = shape.copy()
+    for contour in outline.regions(lacking):
+        if cv2.contourArea(contour) < _LEAST_DIM:
+            break
+        gap = outline.drawn(contour, shape) & lacking
+        if is_lit[gap > 0].mean() > 0.7:
+            stone |= outline.dilated(gap, 5) & rectangle & is_lit
+    return plan | stone, stone
+
+
+class Silhouette(NamedTuple):
+    plan: Array
+    stone: Array
+    """The same without dim cells at its edge, which may hold belt."""
+    area: float
+    fill: float
+    """Of its rectangle."""
+    crispness: float
+    """The share of its outline that is a sharp step."""
+    contrast: float
+    others: list[Array]
+    """The contours of whatever else is unlike the belt."""
+
+    def beats(self, other: "Silhouette", larger: float, squarer: float) -> bool:
+        """A lower cut must add stone, and no stain of the belt; a little must square it up."""
+        if self.area > larger * other.area:
+            return self.fill > other.fill - 0.03
+        return self.area > other.area and self.fill > other.fill + squarer
+
+    def plans(self, small: Array) -> list[Array]:
+        """Return its own, and those of whatever else is large and has its colour."""
+        least = _LEAST_PIECE * self.area
+        large = (
+            outline.drawn(each, small) for each in self.others if cv2.contourArea(each) > least
+        )
+        colour = np.array(cv2.mean(small, self.plan))
+        most = 0.3 * self.contrast
+        return [
+            self.plan,
+            *(each for each in large if np.abs(cv2.mean(small, each) - colour).max() < most),
+        ]
+
+
+def _solid_shape(distance: Array, level: float, least_solidity: float) -> Silhouette | None:
+    """Return the largest region unlike the belt, if its shape and its edge are a slab's."""
+    unlike = cv2.morphologyEx((distance > level).astype(np.uint8), cv2.MORPH_OPEN, square(3))
+    # Closing bridges a vein as dark as the belt. The padding keeps it from sticking to the border.
+    unlike = cv2.morphologyEx(np.pad(unlike, 5), cv2.MORPH_CLOSE, square(7))[5:-5, 5:-5]
+    contours = [each for each in outline.regions(unlike) if not _is_rail(each, unlike)]
+    if not contours:
+        return None
+    contour = _without_strands(contours[0], unlike)
+    area = cv2.contourArea(contour)
+    hull_area = cv2.contourArea(cv2.convexHull(contour))
+    if area < _LEAST_SHARE * distance.size or area < least_solidity * hull_area:
+        return None
+    shape = outline.drawn(contour, unlike)
+    edge = outline.dilated(shape, 3) > shape
+    belt = distance[(shape | unlike) == 0][::3]
+    if not (edge.any() and belt.size):
+        return None
+    ground, rough = np.quantile(belt, (0.5, 0.75))
+    contrast = float(np.median(distance[shape > 0][::3]) - ground)
+    steps = cv2.morphologyEx(distance, cv2.MORPH_GRADIENT, square(5))[edge]
+    least_step = _LEAST_SHARPNESS * min(contrast, 2 * level)
+    if rough > 0.4 * contrast or np.quantile(steps, 0.25) < least_step:
+        return None
+    # A slanted edge is a staircase, which costs a small slab a larger share of its hull.
+    straight = hull_area - area < max(0.02 * hull_area, 0.4 * cv2.arcLength(contour, True))
+    # The closing also filled the tip of each chip.
+    tips = shape & (outline.eroded(shape, 5) == 0) & (distance <= level)
+    shape -= tips
+    if outline.border_share(shape) < 0.3:
+        # Something small and ragged is a spot on stone that fills the frame.
+        is_slab = contrast > LEAST_CONTRAST and (straight or shape.mean() > 0.15)
+    else:
+        # What shows only at a side or a corner may be a vein, unless it is large and cut straight.
+        is_slab = straight and shape.mean() < 0.975 and contrast > CLEAR_CONTRAST
+    if not is_slab:
+        return None
+    # At a true edge the step is most of the way down to the belt; on a slope of light it is not.
+    crispness = float(np.mean(steps > _CRISP * (outline.dilated(distance, 9)[edge] - ground)))
+    is_lit = distance > max(_DIM * contrast, 3 * rough)
+    plan, stone = _with_dim_parts(shape, is_lit)
+    plan |= tips & is_lit
+    fill = area / np.prod(cv2.minAreaRect(contour)[1])
+    return Silhouette(plan, stone, area, fill, crispness, contrast, contours[1:])
+
+
+def _distances(small: Array, belt: Array) -> Iterator[Array]:
+    """Yield how far each cell is from the belt in any shade, and then from the belt as it is."""
+    grounds = [np.array([*belt, 0.0])]
+    if belt.max() > _SHOWS_SHADOWS:
+        # A coloured belt is known by its colour in more light too.
+        most = _GLOSS if np.ptp(belt) > 0.4 * belt.max() else 1
+        light = cv2.transform(small.astype(np.float32), belt[None] / (belt @ belt))
+        light = light.clip(_SHADE, most)
+        grounds.insert(0, cv2.convertScaleAbs(cv2.merge([light * float(each) for each in belt])))
+    for ground in grounds:
+        planes = cv2.split(cv2.absdiff(small, ground))
+        yield cv2.max(cv2.max(planes[0], planes[1]), planes[2])
+
+
+def _at_best_level(distance: Array, least_solidity: float) -> Silhouette | None:
+    otsu = cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)[0]
+    best = _solid_shape(distance, otsu, least_solidity)
+    # A dim end, or a dark slab with bright veins, has its step well under Otsu's level.
+    for level in dict.fromkeys(max(otsu / part, LEAST_CONTRAST / 1.5) for part in (2.5, 6)):
+        if best and best.crispness > _FLAWLESS and np.sum(distance > level) < 1.1 * best.area:
+            continue
+        found = _solid_shape(distance, level, least_solidity)
+        if found and (not best or found.beats(best, *_TO_CUT_LOWER)):
+            best = found
+    return best
+
+
+def find(small: Array, belts: list[Array], is_known: bool) -> Silhouette | None:
+    """With `is_known`, the first belt is the line's own."""
+    best = None
+    for colour in belts:
+        solidity = _LEAST_BROKEN_SOLIDITY if is_known and colour is belts[0] else _LEAST_SOLIDITY
+        for distance in _distances(small, colour):
+            found = _at_best_level(distance, solidity)
+            if found and (not best or found.beats(best, *_TO_TAKE_SHADE)):
+                best = found
+        if best and is_known:
+            break
+    return best
