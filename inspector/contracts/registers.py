@@ -115,7 +115,7 @@ OUTPUTS = (
     Value("skipped", "uint32", "Triggers that came while the line was behind; wraps"),
     Value("result_reason", "uint16", "Why the result is not ok, by the table of codes; 0 is none"),
     Value("alarm_code", "uint16", "The newest alarm that stands, by the table of codes; 0 is none"),
-    Value("defect_count", "uint16", "Cracks, holes, spots and stains on the slab"),
+    Value("defect_count", "uint16", "Cracks, holes, spots and stains on the slab; 50 at most"),
     Value("defect_score", "uint16", "In hundredths, so 100 is the limit; 0 if not examined"),
     Value("slab_length", "uint16", "In 0.1 mm; 0 without a scale or a whole outline"),
     Value("slab_width", "uint16", "Likewise"),

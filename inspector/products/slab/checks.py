@@ -23,7 +23,6 @@ _BRIGHT = codes.of("bright").reason()
 _CLIPPED = codes.of("clipped").reason()
 _BLURRED = codes.of("blurred").reason()
 _CUT_OFF = codes.of("cut_off").reason()
-_NO_OUTLINE = codes.of("no_outline").reason()
 _DRIFT = codes.of("light_drift").reason()
 _NO_REFERENCE = codes.of("light_drift").reason("The reference patch is not seen; clean it")
 
@@ -37,7 +36,7 @@ def check_picture(seen: SlabMeasurement, usual: Ranges, settings: SlabSettings) 
         return _CLIPPED
     if not quality["chroma"] and usual["chroma"][0]:
         return _NOT_COLOUR
-    return _light(seen, usual, settings) or _focus(seen, usual) or _view(seen, usual, settings)
+    return _light(seen, usual, settings) or _focus(seen, usual) or _view(seen, settings)
 
 
 def _light(seen: SlabMeasurement, usual: Ranges, settings: SlabSettings) -> Reason | None:
@@ -53,7 +52,7 @@ def _light(seen: SlabMeasurement, usual: Ranges, settings: SlabSettings) -> Reas
         return _CLIPPED if is_lost else None
     if "reference" in settings.light and "belt" not in settings.light:
         return _NO_REFERENCE
-    if "belt" in usual and seen.outline.belt:
+    if "belt" in usual and seen.outline.belt and not settings.standards:
         return _on_belt_alone(seen.outline.belt, usual["belt"], settings)
     return _DARK if seen.quality["brightness"] < usual["brightness"][0] / _LIGHT else None
 
@@ -82,9 +81,7 @@ def _focus(seen: SlabMeasurement, usual: Ranges) -> Reason | None:
     return _BLURRED if seen.quality[name] < 0.75 * usual[name][0] else None
 
 
-def _view(seen: SlabMeasurement, usual: Ranges, settings: SlabSettings) -> Reason | None:
-    if seen.outline.in_doubt and not usual.get("in_doubt", (0, 0))[1]:
-        return _NO_OUTLINE
+def _view(seen: SlabMeasurement, settings: SlabSettings) -> Reason | None:
     if settings.standards and not settings.standards.formats.may_be_cut:
         return _CUT_OFF if not seen.figure or seen.figure.is_cut else None
     return None

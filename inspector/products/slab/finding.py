@@ -16,6 +16,7 @@ _CRISP_ENOUGH = 0.88  # Of an outline.
 _DARK = 70
 _UNLIKE = 1.6  # In brightness, between the rim and the inside.
 _LEAST_SURROUND = 0.25
+_MANY_THINGS, _LEAST_THING = 15, 0.008
 _FLAT_BELT = 6.0  # The deviation of grey levels, after shading is taken off.
 
 
@@ -58,16 +59,29 @@ def _may_hide_a_slab(samples: Array, known_belt: Colour | None) -> bool:
 
 
 def _is_mixed(plan: Array, small: Array) -> bool:
-    """Say whether what was found may be a conveyor, with the slab somewhere on it."""
+    """Say whether what was found may be a rail, or a conveyor with the slab somewhere on it."""
     green = small[::2, ::2, 1][plan[::2, ::2] > 0]
     low, high = np.quantile(green, (0.25, 0.95)) + LEAST_CONTRAST
-    return bool(high > _UNLIKE * low and outline.border_share(plan))
+    is_strip = plan.mean() < silhouettes.RAIL
+    return bool((is_strip or high > _UNLIKE * low) and outline.border_share(plan))
+
+
+def _is_same(plan: Array, other: Array) -> bool:
+    return bool((plan & other).sum() > 0.75 * other.sum())
 
 
 def _has_dark_surround(small: Array) -> bool:
+    """Say whether a few solid things lie in the dark: no veins, and no chips all over."""
     green = cv2.blur(small[..., 1], (5, 5))
-    is_dark = green < 0.4 * np.quantile(green[::2, ::2], 0.97) - LEAST_CONTRAST
-    return bool(is_dark.mean() > _LEAST_SURROUND and outline.border_share(is_dark) > 0.5)
+    is_dark = green < 0.4 * np.quantile(green[::2, ::2], 0.993) - LEAST_CONTRAST
+    if is_dark.mean() < _LEAST_SURROUND or outline.border_share(is_dark) < 0.5:
+        return False
+    bright = cv2.morphologyEx((~is_dark).view(np.uint8), cv2.MORPH_OPEN, outline.square(7))
+    things = outline.regions(bright)
+    return len(things) < _MANY_THINGS and any(
+        cv2.contourArea(each) > _LEAST_THING * bright.size and outline.fill_of(each) > 0.6
+        for each in things
+    )
 
 
 def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
@@ -84,7 +98,11 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     is_crisp = found and found.crispness > _CRISP_ENOUGH
     if (not is_crisp and may_hide) or (found and _is_mixed(found.plan, small)):
         inner = rectangles.find(small)
-        if inner and inner.is_sure and not (found and is_crisp and inner.area > 0.75 * found.area):
+        if (
+            inner
+            and inner.is_sure
+            and not (found and is_crisp and _is_same(inner.plan, found.plan))
+        ):
             return outline.of_plans(inner.plan, [inner.plan], small, rgb)
         if inner and not is_crisp and (known_belt or inner.clear_sides > 2):
             return Outline(in_doubt=True, shows_something=True)

@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from inspector.products.slab.shape import Figure
 from inspector_models.arrays import Array
 
-FLAWS = ("corner", "edge", "skew", "pieces")
-_LEAST_FLAWS = (0.0006, 0.0006, 0.7, 0.5)
+FLAWS = ("corner", "edge", "skew", "pieces", "dent")
+_LEAST_FLAWS = (0.0006, 0.0006, 0.7, 0.5, 0.002)
 _USUAL, _MARGIN = 0.97, 1.5
 _JUMP = 3
 _OFTEN_CUT = 0.1
@@ -23,7 +23,8 @@ def flaws_of(figure: Figure | None, pieces: int) -> Array:
     if not figure:
         return np.zeros(len(FLAWS))
     skew = 0 if figure.is_cut else figure.skew_deg
-    return np.array([figure.largest_gap("corner"), figure.largest_gap("edge"), skew, pieces - 1])
+    gaps = [figure.largest_gap(kind) for kind in ("corner", "edge")]
+    return np.array([*gaps, skew, pieces - 1, figure.dent / figure.area])
 
 
 def size_of(figure: Figure | None) -> Array:

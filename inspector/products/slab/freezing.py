@@ -8,20 +8,51 @@ import numpy as np
 from inspector.errors import UsageError
 from inspector.products.slab import encoder, light
 from inspector.products.slab.measurement import SlabMeasurement
-from inspector.products.slab.outline import covers
+from inspector.products.slab.outline import border_share, covers, fill_of, is_across, regions
 from inspector.products.slab.settings import SlabSettings
 from inspector.products.slab.shape import Box
+from inspector_models.arrays import Array
 
-_ON_BELT, _FILLING = 0.8, 0.3  # Of the frames, with an outline.
+_ON_BELT, _FILLING = 0.8, 0.6  # Of the frames, with an outline.
+_SAME_BELT = 40  # Grey levels.
+_SAME_AREA = 1.2
+_SOLID = 0.85
+
+
+def _is_cut_out(slab: SlabMeasurement) -> bool:
+    return slab.outline.mask is not None and not slab.outline.belt
+
+
+def _is_solid(plan: Array) -> bool:
+    """Say whether it has much of a rectangle, with three sides or four in view."""
+    contour = regions(plan)[0]
+    is_in_view = border_share(plan) < 0.25 and not is_across(contour, plan)
+    return is_in_view and fill_of(contour) > _SOLID
+
+
+def _on_one_belt(slabs: Sequence[SlabMeasurement]) -> list[SlabMeasurement]:
+    """Return those whose outlines agree. Bands and clasts of stone that fills the frame do not."""
+    found = [(each, each.outline.belt, each.outline.plan) for each in slabs if each.outline.belt]
+    if not found:
+        return []
+    usual_belt = np.median(np.array([belt for _, belt, _ in found]), axis=0)
+    usual_area = np.median([np.mean(plan) for _, _, plan in found if plan is not None])
+    return [
+        slab
+        for slab, belt, plan in found
+        if plan is not None
+        and np.abs(usual_belt - belt).max() < _SAME_BELT
+        and (_is_solid(plan) or abs(np.log(plan.mean() / usual_area)) < np.log(_SAME_AREA))
+    ]
 
 
 def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> dict[str, Any]:
     darkest = min(slab.quality["brightness"] for slab in slabs)
     slabs = [slab for slab in slabs if not slab.empty] or slabs
-    on_belt = [slab for slab in slabs if slab.outline.belt]
+    on_belt = _on_one_belt(slabs)
+    outlined = (len(on_belt) + sum(_is_cut_out(slab) for slab in slabs)) / len(slabs)
     belts = np.array([slab.outline.belt for slab in on_belt])
-    belt = np.median(belts, axis=0).tolist() if 2 * len(belts) > len(slabs) else None
-    outlined = sum(slab.outline.mask is not None for slab in slabs) / len(slabs)
+    belt = np.median(belts, axis=0).tolist() if len(belts) > _FILLING * len(slabs) else None
     reference = settings.reference
     if belt and not (reference or settings.region):
         plans = [slab.outline.plan for slab in on_belt if slab.outline.plan is not None]
@@ -34,7 +65,9 @@ def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> d
         raise UsageError("the reference patch lies on the slabs; give one beside them")
     usual = _usual_light(slabs, reference, bool(belt))
     if settings.reference and "reference" not in usual:
-        raise UsageError("the reference patch lies outside the frames, or is black or saturated")
+        raise UsageError(
+            "the reference patch lies outside the frames, or is black, saturated or restless"
+        )
     return {
         "belt": settings.belt or belt,
         "on_belt": None if _FILLING < outlined < _ON_BELT else outlined >= _ON_BELT,

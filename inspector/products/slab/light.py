@@ -17,6 +17,7 @@ Source = Literal["reference", "belt"]
 
 _MOST_DRIFT = {"reference": (0.2, 0.1), "belt": (0.12, 0.075)}  # In the logs of level and tint.
 _SCATTERS = 4  # A reading that scatters in training may drift so many times that.
+_MOST_SCATTER = (0.05, 0.025)
 _UNSURE_DRIFT = 0.5  # Of the most, where the source is soiled and nothing is made up for.
 _AGREED = 0.015
 _SHIFT = 0.3  # Grey levels.
@@ -60,8 +61,8 @@ def reading(pixels: Array) -> Reading:
     """Take the middle half of RGB pixels by brightness, which chips and dust do not reach."""
     rows = pixels.reshape(-1, 3).astype(np.float32)
     levels = rows.sum(axis=1)
-    low, high = np.quantile(levels, (0.25, 0.75))
-    rgb = rows[(levels >= np.floor(low)) & (levels <= np.ceil(high))].mean(axis=0, dtype=float)
+    low, high = np.quantile(levels, (0.25, 0.75), method="nearest")
+    rgb = rows[(levels >= low) & (levels <= high)].mean(axis=0, dtype=float)
     return Reading(np.maximum(rgb, 0.5), float((high - low) / (rgb.sum() + 1)))
 
 
@@ -80,12 +81,14 @@ def _parts(rgb: Array, usual: Array | Colour) -> tuple[Array, Array]:
 
 
 def usual_of(readings: Sequence[Reading]) -> Usual | None:
-    """Return None for a source too dark or too bright to tell the light by."""
+    """Return None for a source too dark, too bright or too restless to tell the light by."""
     colours = np.array([each.rgb for each in readings])
     rgb = np.median(colours, axis=0)
     if rgb.min() < _DARKEST or rgb.max() > _BRIGHTEST:
         return None
     level, tint = (np.quantile(np.abs(each), 0.9) / 1.64 for each in _parts(colours, rgb))
+    if level > _MOST_SCATTER[0] or tint > _MOST_SCATTER[1]:
+        return None
     unevenness = np.median([each.unevenness for each in readings])
     return Usual(rgb=rgb.tolist(), level_scatter=level, tint_scatter=tint, unevenness=unevenness)
 

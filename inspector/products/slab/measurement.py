@@ -154,7 +154,6 @@ class SlabMeasurement(Measurement):
             "brightness": float(green.mean()),
             "clipped": float(np.mean(np.minimum(np.minimum(red, green), blue) > 253)),
             "saturated": float(np.mean(np.maximum(np.maximum(raw[0], raw[1]), raw[2]) > 250)),
-            "in_doubt": float(self.outline.in_doubt),
             "chroma": float(np.maximum(np.abs(red - green), np.abs(blue - green)).max()),
             "belt": self.outline.belt[1] if self.outline.belt else np.nan,
             "sharpness": self._sharpness(),

@@ -8,6 +8,8 @@ import numpy as np
 from inspector_models.arrays import Array
 
 _SEARCH_SIDE = 320
+_LEAST_TILE, _TILE_FILL = 0.03, 0.93
+_WIDEST_BREAK = 0.3  # Of the slab's side.
 
 Colour = tuple[float, float, float]
 
@@ -71,9 +73,20 @@ def is_across(contour: Array, like: Array) -> bool:
     return bool(width == like.shape[1] or height == like.shape[0])
 
 
+def fill_of(contour: Array) -> float:
+    """Return the share that a region fills of its smallest rectangle."""
+    return cv2.contourArea(contour) / max(float(np.prod(cv2.minAreaRect(contour)[1])), 1)
+
+
 def border_share(plan: Array) -> float:
     """Return the share of the frame's border that the slab touches."""
     return float(np.concatenate([plan[0], plan[-1], plan[:, 0], plan[:, -1]]).mean())
+
+
+def is_whole_tile(found: Outline) -> bool:
+    if found.plan is None or border_share(found.plan) or found.plan.mean() < _LEAST_TILE:
+        return False
+    return fill_of(regions(found.plan)[0]) > _TILE_FILL
 
 
 def covers(found: Outline, box: tuple[int, int, int, int]) -> bool:
@@ -99,7 +112,9 @@ def of_mask(mask: Array) -> Outline:
 def of_plans(stone: Array, plans: list[Array], small: Array, frame: Array) -> Outline:
     """The first plan is the slab's, and `stone` its sure part. `small` is the overview."""
     plan, *others = plans
-    pieces = 1 + sum(not border_share(each) for each in others)  # The rest are its neighbours.
+    near = dilated(plan, round(_WIDEST_BREAK * np.sqrt(plan.sum())) * 2 + 1) if others else plan
+    # What reaches the border is a neighbour.
+    pieces = 1 + sum(bool((each & near).any()) and not border_share(each) for each in others)
     # The outermost cells mix stone with belt and shadow.
     inner = eroded(stone, 3) * 255
     mask = cv2.resize(inner, frame.shape[1::-1], interpolation=cv2.INTER_LINEAR) > 127

@@ -70,9 +70,9 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
         if slab.bare:
             return slab
         if on_belt is False:
-            # Where stone fills the frame, a dark side or corner is a mark on it, and no belt.
-            is_partial = found.belt and found.plan is not None and outline.border_share(found.plan)
-            slab = replace(slab, outline=Outline()) if is_partial else slab
+            # Where stone fills the frame, a dark side or a band is a mark on it, and no belt.
+            if found.belt and not outline.is_whole_tile(found):
+                slab = replace(slab, outline=Outline())
         elif found.in_doubt or (on_belt and found.mask is None):
             raise ImageError("no_outline", codes.of("no_outline").text)
         slab.drift = self._drift(slab.whole_frame, slab.outline)

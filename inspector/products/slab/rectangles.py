@@ -12,7 +12,8 @@ from inspector.products.slab.outline import square
 from inspector_models.arrays import Array
 
 _BLACK = 8
-_LEAST_SHARE = 0.03
+_LEAST_SHARE = 0.012
+_RIVAL = 0.4  # Of the area.
 _LEAST_FILL = 0.8
 _STEP, _FAINTEST = 2.5, 0.04  # Times what changes beside the edge; and in log levels.
 _PROBES = np.linspace(0.08, 0.92, 24)
@@ -73,11 +74,10 @@ def _candidates(values: Array, level: float, reach: int) -> Iterator[Rectangle]:
         area = cv2.contourArea(contour)
         if area < _LEAST_SHARE * values.size:
             return
-        rectangle = cv2.minAreaRect(contour)
-        fill = area / np.prod(rectangle[1])
+        fill = outline.fill_of(contour)
         if fill < _LEAST_FILL or outline.is_across(contour, values):
             continue
-        corners = cv2.boxPoints(rectangle)
+        corners = cv2.boxPoints(cv2.minAreaRect(contour))
         clear = _clear_sides(values, corners, reach)
         if clear.sum() >= 2:
             # The opening also took the tips of the corners.
@@ -101,4 +101,7 @@ def find(small: Array) -> Rectangle | None:
         return None
     largest = max(found, key=lambda each: each[:3])
     alike = [each for each in found if each[:2] == largest[:2] and each.area > 0.75 * largest.area]
-    return max(alike, key=lambda each: each.fill)
+    best = max(alike, key=lambda each: each.fill)
+    rivals = (each for each in found if each[:2] == best[:2] and each.area > _RIVAL * best.area)
+    is_alone = all((each.plan & best.plan).any() for each in rivals)
+    return best._replace(is_sure=best.is_sure and is_alone)

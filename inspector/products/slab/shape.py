@@ -38,6 +38,8 @@ class Figure(NamedTuple):
     skew_deg: float
     """By how much its worst corner misses a right angle."""
     gaps: list[Gap]
+    dent: float
+    """The area of the largest hollow in its outline."""
     whole: tuple[float, float]
     """The length and the width of the largest whole rectangle along its sides."""
     is_cut: bool
@@ -169,6 +171,12 @@ def _gaps(corners: Array, view: _Overview) -> tuple[list[Gap], Array, float]:
     return gaps, mask, beyond * view.scale.prod()
 
 
+def _dent(view: _Overview) -> float:
+    hull = outline.drawn(cv2.convexHull(outline.regions(view.plan)[0]), view.plan)
+    hollows = outline.regions((outline.eroded(hull, 5) > view.plan).view(np.uint8))
+    return float(cv2.contourArea(hollows[0]) * view.scale.prod()) if hollows else 0.0
+
+
 def _whole_rectangle(cells: Array, gaps: Array, size: Array) -> tuple[float, float]:
     """`cells` are the corners in the plan, and `size` is along the first side and the second."""
     grid = np.maximum(np.rint(_GRID * size / size.max()), 1).astype(int)
@@ -205,6 +213,8 @@ def figure_of(found: Outline, frame: Array) -> Figure | None:
         area=float(area + beyond - sum(gap.area for gap in gaps)),
         skew_deg=float(np.abs(np.angle(sides / np.roll(sides, 1), deg=True) - 90).max()),
         gaps=gaps,
+        dent=_dent(view),
         whole=_whole_rectangle(view.in_cells(corners), mask, size),
-        is_cut=not is_whole or out_of_view > _MOST_OUT_OF_VIEW,
+        is_cut=not is_whole
+        or (out_of_view > _MOST_OUT_OF_VIEW and outline.border_share(view.plan) > 0),
     )

@@ -12,14 +12,14 @@ from inspector_models.arrays import Array
 
 LEAST_CONTRAST = 12
 CLEAR_CONTRAST = 35
-_LEAST_SHARE = 0.02
+_LEAST_SHARE, _SMALL = 0.008, 0.02
 _LEAST_SOLIDITY, _LEAST_BROKEN_SOLIDITY = 0.8, 0.55
 _LEAST_SHARPNESS = 0.55
 _STRAND = 11  # Cells. What is narrower, and sticks out of the slab's rectangle, is a cable.
 _STRAND_SHARE = 0.2  # Likewise, of the slab.
 _LEAST_CORE = 0.1
 _LEAST_PIECE = 0.03  # Of the largest.
-_RAIL = 0.15  # Of the frame.
+RAIL = 0.15  # Of the frame.
 _CRISP = 0.6
 _FLAWLESS = 0.995  # Of an outline.
 _TO_CUT_LOWER, _TO_TAKE_SHADE = (1.1, 0.003), (1.25, 0.03)  # So much larger, or squarer.
@@ -44,7 +44,7 @@ def _without_strands(contour: Array, unlike: Array) -> Array:
 
 
 def _is_rail(contour: Array, like: Array) -> bool:
-    return outline.is_across(contour, like) and cv2.contourArea(contour) < _RAIL * like.size
+    return outline.is_across(contour, like) and cv2.contourArea(contour) < RAIL * like.size
 
 
 def _with_dim_parts(shape: Array, is_lit: Array) -> tuple[Array, Array]:
@@ -84,6 +84,13 @@ class Silhouette(NamedTuple):
             return self.fill > other.fill - 0.03
         return self.area > other.area and self.fill > other.fill + squarer
 
+    def may_be_ground(self, small: Array, is_shaded: bool) -> bool:
+        """Say whether it may as well be a belt between rails, or a part of the stone's figure."""
+        is_across = outline.is_across(outline.regions(self.plan)[0], self.plan)
+        if is_across and len(self.plans(small)) > 1:
+            return True
+        return is_shaded and outline.border_share(self.plan) > 0
+
     def plans(self, small: Array) -> list[Array]:
         """Return its own, and those of whatever else is large and has its colour."""
         least = _LEAST_PIECE * self.area
@@ -98,17 +105,21 @@ class Silhouette(NamedTuple):
         ]
 
 
-def _solid_shape(distance: Array, level: float, least_solidity: float) -> Silhouette | None:
+def _solid_shape(distance: Array, level: float, is_known: bool) -> Silhouette | None:
     """Return the largest region unlike the belt, if its shape and its edge are a slab's."""
     unlike = cv2.morphologyEx((distance > level).astype(np.uint8), cv2.MORPH_OPEN, square(3))
     # Closing bridges a vein as dark as the belt. The padding keeps it from sticking to the border.
     unlike = cv2.morphologyEx(np.pad(unlike, 5), cv2.MORPH_CLOSE, square(7))[5:-5, 5:-5]
-    contours = [each for each in outline.regions(unlike) if not _is_rail(each, unlike)]
+    regions = outline.regions(unlike)
+    contours = [each for each in regions if not _is_rail(each, unlike)]
+    if len(regions) == 1:  # With nothing else in view, it may be a strip of stone.
+        contours = regions
     if not contours:
         return None
     contour = _without_strands(contours[0], unlike)
     area = cv2.contourArea(contour)
     hull_area = cv2.contourArea(cv2.convexHull(contour))
+    least_solidity = _LEAST_BROKEN_SOLIDITY if is_known else _LEAST_SOLIDITY
     if area < _LEAST_SHARE * distance.size or area < least_solidity * hull_area:
         return None
     shape = outline.drawn(contour, unlike)
@@ -127,7 +138,13 @@ def _solid_shape(distance: Array, level: float, least_solidity: float) -> Silhou
     # The closing also filled the tip of each chip.
     tips = shape & (outline.eroded(shape, 5) == 0) & (distance <= level)
     shape -= tips
-    if outline.border_share(shape) < 0.3:
+    fill = outline.fill_of(contour)
+    touched = outline.border_share(shape)
+    if touched and not is_known and np.quantile(steps, 0.25) < _LEAST_SHARPNESS * contrast:
+        return None  # Stone that fills the frame has slopes of light.
+    if area < _SMALL * distance.size:
+        is_slab = contrast > CLEAR_CONTRAST and straight and fill > 0.9
+    elif touched < 0.3:
         # Something small and ragged is a spot on stone that fills the frame.
         is_slab = contrast > LEAST_CONTRAST and (straight or shape.mean() > 0.15)
     else:
@@ -140,11 +157,10 @@ def _solid_shape(distance: Array, level: float, least_solidity: float) -> Silhou
     is_lit = distance > max(_DIM * contrast, 3 * rough)
     plan, stone = _with_dim_parts(shape, is_lit)
     plan |= tips & is_lit
-    fill = area / np.prod(cv2.minAreaRect(contour)[1])
     return Silhouette(plan, stone, area, fill, crispness, contrast, contours[1:])
 
 
-def _distances(small: Array, belt: Array) -> Iterator[Array]:
+def _distances(small: Array, belt: Array) -> Iterator[tuple[bool, Array]]:
     """Yield how far each cell is from the belt in any shade, and then from the belt as it is."""
     grounds = [np.array([*belt, 0.0])]
     if belt.max() > _SHOWS_SHADOWS:
@@ -155,17 +171,17 @@ def _distances(small: Array, belt: Array) -> Iterator[Array]:
         grounds.insert(0, cv2.convertScaleAbs(cv2.merge([light * float(each) for each in belt])))
     for ground in grounds:
         planes = cv2.split(cv2.absdiff(small, ground))
-        yield cv2.max(cv2.max(planes[0], planes[1]), planes[2])
+        yield ground.ndim > 1, cv2.max(cv2.max(planes[0], planes[1]), planes[2])
 
 
-def _at_best_level(distance: Array, least_solidity: float) -> Silhouette | None:
+def _at_best_level(distance: Array, is_known: bool) -> Silhouette | None:
     otsu = cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)[0]
-    best = _solid_shape(distance, otsu, least_solidity)
+    best = _solid_shape(distance, otsu, is_known)
     # A dim end, or a dark slab with bright veins, has its step well under Otsu's level.
     for level in dict.fromkeys(max(otsu / part, LEAST_CONTRAST / 1.5) for part in (2.5, 6)):
         if best and best.crispness > _FLAWLESS and np.sum(distance > level) < 1.1 * best.area:
             continue
-        found = _solid_shape(distance, level, least_solidity)
+        found = _solid_shape(distance, level, is_known)
         if found and (not best or found.beats(best, *_TO_CUT_LOWER)):
             best = found
     return best
@@ -175,10 +191,12 @@ def find(small: Array, belts: list[Array], is_known: bool) -> Silhouette | None:
     """With `is_known`, the first belt is the line's own."""
     best = None
     for colour in belts:
-        solidity = _LEAST_BROKEN_SOLIDITY if is_known and colour is belts[0] else _LEAST_SOLIDITY
-        for distance in _distances(small, colour):
-            found = _at_best_level(distance, solidity)
-            if found and (not best or found.beats(best, *_TO_TAKE_SHADE)):
+        is_the_belt = is_known and colour is belts[0]
+        for is_shaded, distance in _distances(small, colour):
+            found = _at_best_level(distance, is_the_belt)
+            if not found or (not is_the_belt and found.may_be_ground(small, is_shaded)):
+                continue
+            if not best or found.beats(best, *_TO_TAKE_SHADE):
                 best = found
         if best and is_known:
             break

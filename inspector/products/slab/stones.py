@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from inspector_models.arrays import Array
 
 ASPECTS = ("colour", "texture")
-_LEAST_DEVIATIONS = (np.array([0.7, 0.3, 0.35]), np.array(0.06))
+_LEAST_DEVIATIONS = (np.array([0.7, 0.3, 0.35]), np.array([0.08] * 4 + [0.15] * 2 + [0.08] * 4))
 _PRIOR_SLABS = 10  # A class's spread starts from that of all classes.
 _KEPT, _KEPT_ALONE, _LEAST_KEPT = (0.97, 0.99), 0.995, 0.87  # Of the familiar slabs.
 _LEAST_LIMITS = (2.7, 4.3)  # What a normal class reaches, whatever a small set shows.
@@ -56,7 +56,7 @@ def _fitted(values: Array, labels: Array, classes: int, least: Array) -> Spread:
     means = np.array([(group if len(group) else values).mean(axis=0) for group in groups])
     residuals = values - means[labels]
     pooled = residuals.T @ residuals / max(len(values) - classes, 1)
-    floor = np.diag(np.broadcast_to(least, len(pooled)) ** 2) + 0.03 * np.diag(np.diag(pooled))
+    floor = np.diag(least**2) + 0.03 * np.diag(np.diag(pooled))
     whiteners = []
     for label in range(classes):
         own = residuals[labels == label]

@@ -56,7 +56,7 @@ def learnt(training: Training) -> list[str]:
     if settings.on_belt is False:
         lines = ["No edge of a slab shows in most frames, so the shape is not checked."]
     else:
-        corner, edge, skew, _ = usual.most_flaws
+        corner, edge, skew, *_ = usual.most_flaws
         lines = [
             f"A chip may take {corner:.2%} of a slab at a corner and {edge:.2%} at an edge, and a "
             f"slab may be {skew:.1f}° out of square."

@@ -22,6 +22,7 @@ _BREAKS = {
     "pieces": "The slab is in pieces",
     "corner": "A corner is missing",
     "edge": "A part of an edge is missing",
+    "dent": "A part of its outline is missing",
 }
 _TINTS = np.array([(1, 0, -1), (-1, 0, 1), (0, 1, 0), (0, -1, 0)])
 _SLIGHT = 0.0015

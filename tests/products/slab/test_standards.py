@@ -127,7 +127,7 @@ def test_odd_slabs_in_training_are_not_usual_and_each_format_is():
     sizes = np.array([(600, 300), (300, 300)] * 30) + np.random.default_rng(0).normal(
         0, 0.5, (60, 2)
     )
-    flaws = np.zeros((60, 4))
+    flaws = np.zeros((60, len(formats.FLAWS)))
     flaws[:3, 0], sizes[3], sizes[4] = 0.02, (450, 300), np.nan
     usual, passed = formats.learn(flaws, sizes)
     assert np.flatnonzero(~passed).tolist() == [0, 1, 2, 3, 4]
