@@ -61,9 +61,15 @@ def _may_hide_a_slab(samples: Array, known_belt: Colour | None) -> bool:
 def _is_mixed(plan: Array, small: Array) -> bool:
     """Say whether what was found may be a rail, or a conveyor with the slab somewhere on it."""
     green = small[::2, ::2, 1][plan[::2, ::2] > 0]
-    low, high = np.quantile(green, (0.25, 0.95)) + LEAST_CONTRAST
+    low, high = np.quantile(green, (0.25, 0.99)) + LEAST_CONTRAST
     is_strip = plan.mean() < silhouettes.RAIL
     return bool((is_strip or high > _UNLIKE * low) and outline.border_share(plan))
+
+
+def _is_conveyor(plan: Array, small: Array) -> bool:
+    """Say whether what was found is dark, runs through the view, and has bright things on it."""
+    middle, high = np.quantile(small[::2, ::2, 1][plan[::2, ::2] > 0], (0.5, 0.99))
+    return bool(outline.border_share(plan) > 0.3 and middle < _DARK and high > 2 * _DARK)
 
 
 def _is_same(plan: Array, other: Array) -> bool:
@@ -74,7 +80,7 @@ def _has_dark_surround(small: Array) -> bool:
     """Say whether a few solid things lie in the dark: no veins, and no chips all over."""
     green = cv2.blur(small[..., 1], (5, 5))
     is_dark = green < 0.4 * np.quantile(green[::2, ::2], 0.993) - LEAST_CONTRAST
-    if is_dark.mean() < _LEAST_SURROUND or outline.border_share(is_dark) < 0.5:
+    if is_dark.mean() < _LEAST_SURROUND or outline.border_share(is_dark) < 0.35:
         return False
     bright = cv2.morphologyEx((~is_dark).view(np.uint8), cv2.MORPH_OPEN, outline.square(7))
     things = outline.regions(bright)
@@ -106,6 +112,8 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
             return outline.of_plans(inner.plan, [inner.plan], small, rgb)
         if inner and not is_crisp and (known_belt or inner.clear_sides > 2):
             return Outline(in_doubt=True, shows_something=True)
+    if found and not known_belt and _is_conveyor(found.plan, small):
+        return Outline(in_doubt=True, shows_something=True)
     if found and is_crisp:
         return outline.of_plans(found.stone, found.plans(small), small, rgb)
     if found and not outline.border_share(found.plan) and found.contrast > CLEAR_CONTRAST:

@@ -113,8 +113,9 @@ def of_plans(stone: Array, plans: list[Array], small: Array, frame: Array) -> Ou
     """The first plan is the slab's, and `stone` its sure part. `small` is the overview."""
     plan, *others = plans
     near = dilated(plan, round(_WIDEST_BREAK * np.sqrt(plan.sum())) * 2 + 1) if others else plan
-    # What reaches the border is a neighbour.
-    pieces = 1 + sum(bool((each & near).any()) and not border_share(each) for each in others)
+    # What reaches the border is a neighbour, unless this may be the rest of a slab that does.
+    close = [each for each in others if (each & near).any()]
+    pieces = 1 + sum(bool(border_share(plan) or not border_share(each)) for each in close)
     # The outermost cells mix stone with belt and shadow.
     inner = eroded(stone, 3) * 255
     mask = cv2.resize(inner, frame.shape[1::-1], interpolation=cv2.INTER_LINEAR) > 127

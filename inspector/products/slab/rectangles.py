@@ -13,9 +13,11 @@ from inspector_models.arrays import Array
 
 _BLACK = 8
 _LEAST_SHARE = 0.012
+_SLENDER = 6
 _RIVAL = 0.4  # Of the area.
 _LEAST_FILL = 0.8
 _STEP, _FAINTEST = 2.5, 0.04  # Times what changes beside the edge; and in log levels.
+_EDGE = 50  # Grey levels.
 _PROBES = np.linspace(0.08, 0.92, 24)
 _DETACHED = 9  # Whatever is narrower, in cells, is no part of a slab.
 
@@ -34,7 +36,11 @@ def _maps(small: Array) -> Iterator[tuple[Array, int]]:
     grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
     smooth = cv2.GaussianBlur(grey, (5, 5), 0)
     yield np.log(smooth + _BLACK), 3
-    yield np.log(cv2.GaussianBlur(np.abs(grey - smooth), (0, 0), 2.5) + 0.2), 5
+    # The edges of bright things are no speckle.
+    speckle = np.abs(grey - smooth) * (
+        cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, square(5)) < _EDGE
+    )
+    yield np.log(cv2.GaussianBlur(speckle, (0, 0), 2.5) + 0.2), 5
 
 
 def _levels(values: Array) -> list[float]:
@@ -79,14 +85,14 @@ def _candidates(values: Array, level: float, reach: int) -> Iterator[Rectangle]:
             continue
         corners = cv2.boxPoints(cv2.minAreaRect(contour))
         clear = _clear_sides(values, corners, reach)
-        if clear.sum() >= 2:
+        is_sure = bool(clear.all() and clear.size > 2)
+        sides = cv2.minAreaRect(contour)[1]
+        if is_sure or (clear.sum() >= 2 and max(sides) < _SLENDER * min(sides)):
             # The opening also took the tips of the corners.
             within = outline.drawn(np.rint(corners).astype(np.int32), above)
             tips = above & within | outline.drawn(contour, above)
             plan = outline.drawn(outline.regions(tips)[0], above)
-            yield Rectangle(
-                bool(clear.all() and clear.size > 2), int(clear.sum()), area, fill, plan
-            )
+            yield Rectangle(is_sure, int(clear.sum()), area, fill, plan)
 
 
 def find(small: Array) -> Rectangle | None:
@@ -102,6 +108,8 @@ def find(small: Array) -> Rectangle | None:
     largest = max(found, key=lambda each: each[:3])
     alike = [each for each in found if each[:2] == largest[:2] and each.area > 0.75 * largest.area]
     best = max(alike, key=lambda each: each.fill)
-    rivals = (each for each in found if each[:2] == best[:2] and each.area > _RIVAL * best.area)
+    rivals = (
+        each for each in found if each.area > (_RIVAL if each[:2] == best[:2] else 2) * best.area
+    )
     is_alone = all((each.plan & best.plan).any() for each in rivals)
     return best._replace(is_sure=best.is_sure and is_alone)

@@ -23,6 +23,7 @@ RAIL = 0.15  # Of the frame.
 _CRISP = 0.6
 _FLAWLESS = 0.995  # Of an outline.
 _TO_CUT_LOWER, _TO_TAKE_SHADE = (1.1, 0.003), (1.25, 0.03)  # So much larger, or squarer.
+_FAINT = 0.15
 _DIM, _LEAST_DIM = 0.1, 6  # Of the slab's contrast; and in cells.
 _SHADE, _GLOSS = 0.35, 1.6  # Of the light.
 _SHOWS_SHADOWS = 50
@@ -82,7 +83,8 @@ class Silhouette(NamedTuple):
         """A lower cut must add stone, and no stain of the belt; a little must square it up."""
         if self.area > larger * other.area:
             return self.fill > other.fill - 0.03
-        return self.area > other.area and self.fill > other.fill + squarer
+        is_clearer = other.contrast < _FAINT * self.contrast
+        return self.area > other.area and (is_clearer or self.fill > other.fill + squarer)
 
     def may_be_ground(self, small: Array, is_shaded: bool) -> bool:
         """Say whether it may as well be a belt between rails, or a part of the stone's figure."""
@@ -134,13 +136,14 @@ def _solid_shape(distance: Array, level: float, is_known: bool) -> Silhouette | 
     if rough > 0.4 * contrast or np.quantile(steps, 0.25) < least_step:
         return None
     # A slanted edge is a staircase, which costs a small slab a larger share of its hull.
-    straight = hull_area - area < max(0.02 * hull_area, 0.4 * cv2.arcLength(contour, True))
+    straight = hull_area - area < max(0.02 * hull_area, 0.55 * cv2.arcLength(contour, True))
     # The closing also filled the tip of each chip.
     tips = shape & (outline.eroded(shape, 5) == 0) & (distance <= level)
     shape -= tips
     fill = outline.fill_of(contour)
     touched = outline.border_share(shape)
-    if touched and not is_known and np.quantile(steps, 0.25) < _LEAST_SHARPNESS * contrast:
+    is_stark = np.quantile(steps, 0.25) >= _LEAST_SHARPNESS * contrast and rough < 0.25 * contrast
+    if touched and not (is_known or is_stark):
         return None  # Stone that fills the frame has slopes of light.
     if area < _SMALL * distance.size:
         is_slab = contrast > CLEAR_CONTRAST and straight and fill > 0.9

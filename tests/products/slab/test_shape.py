@@ -126,6 +126,35 @@ def test_a_rail_is_no_slab():
     assert product.measure(photograph(np.zeros(scenes.SIZE), belt=belt)).empty
 
 
+def test_a_strip_across_the_view_is_stone_and_its_halves_are_pieces():
+    cover = cover_of(placed(corners(900, 50), 2))
+    assert PRODUCT.measure(photograph(cover)).features["lab"][0] == approx(70.7, abs=1)
+    cover[:, 330:360] = 0
+    assert PRODUCT.measure(photograph(cover)).outline.pieces == 2
+
+
+def test_a_slope_of_light_is_no_edge():
+    stone = np.linspace(250, 150, scenes.SIZE[0])[:, None, None] * np.ones(3)
+    assert PRODUCT.measure(photograph(np.ones(scenes.SIZE), stone)).outline.mask is None
+
+
+def test_bands_of_the_stone_are_not_learnt_as_a_belt():
+    rng = np.random.default_rng(5)
+    bands = (corners(900, rng.uniform(90, 300)) for _ in range(10))
+    images = [photograph(cover_of(placed(each, rng.uniform(0, 180)))) for each in bands]
+    frozen = PRODUCT.frozen_on(images, None)
+    assert frozen.settings.on_belt is False
+    assert all(frozen.measure(each).outline.mask is None for each in images)
+
+
+def test_a_bite_dents_a_round_slab():
+    disc = cover_of(placed(180 * np.exp(2j * np.pi * np.arange(90) / 90)))
+    bite = cover_of(placed(corners(60, 60) + 180, 45))
+    whole, bitten = (PRODUCT.measure(photograph(each)).figure for each in (disc, disc * (1 - bite)))
+    assert (whole.is_cut, whole.dent) == (False, 0)
+    assert bitten.dent > 1000
+
+
 def test_a_region_leaves_the_rest_out():
     cover = cover_of(placed(corners(150, 120), 0, 400 + 210j))
     image = photograph(cover + cover_of(placed(corners(200, 300), 0, 130 + 210j)))
