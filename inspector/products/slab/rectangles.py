@@ -12,7 +12,7 @@ from inspector.products.slab.outline import square
 from inspector_models.arrays import Array
 
 _BLACK = 8
-_LEAST_SHARE = 0.012
+_LEAST_SHARE, _LEAST_UNSURE = 0.012, 0.05
 _SLENDER = 6
 _RIVAL = 0.4  # Of the area.
 _LEAST_FILL = 0.8
@@ -87,7 +87,8 @@ def _candidates(values: Array, level: float, reach: int) -> Iterator[Rectangle]:
         clear = _clear_sides(values, corners, reach)
         is_sure = bool(clear.all() and clear.size > 2)
         sides = cv2.minAreaRect(contour)[1]
-        if is_sure or (clear.sum() >= 2 and max(sides) < _SLENDER * min(sides)):
+        is_bulky = area > _LEAST_UNSURE * values.size and max(sides) < _SLENDER * min(sides)
+        if is_sure or (is_bulky and clear.sum() >= 2):
             # The opening also took the tips of the corners.
             within = outline.drawn(np.rint(corners).astype(np.int32), above)
             tips = above & within | outline.drawn(contour, above)
