@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import inspector
+from inspector_simulators import stone
 from inspector_simulators.mill import Mill, render
 
 
@@ -19,3 +20,13 @@ def test_a_model_of_format_2_has_its_mask_and_its_drift(gap):
     decisions = [grader.inspect(render(mill, rng)[0]) for _ in range(20)]
     classes = [each["grades"]["label"]["class"] for each in decisions]
     assert classes.count(gap) >= 12
+
+
+def test_a_model_of_format_3_has_its_standards_and_its_encoder():
+    grader = inspector.load(Path(__file__).parent / "model-3")
+    assert grader.product.settings.encoder
+    assert grader.product.unchecked == []
+    line, rng = stone.StoneLine(320, 240, reference=True), np.random.default_rng(1)
+    for fault, status in ((None, "ok"), ("crack", "defective"), ("halved", "defective")):
+        slabs = (stone.render(line, "blue", "none", rng, fault)[0] for _ in range(10))
+        assert [grader.inspect(each)["status"] for each in slabs].count(status) >= 6
