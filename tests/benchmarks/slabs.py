@@ -143,7 +143,7 @@ def left_out(scratch):
             for each, is_ok in zip(decisions, ok, strict=True)
         ]
         own, others = (np.array(apart)[part & ok] for part in (is_own, ~is_own))
-        cells = [f"{own.max():.1f}" if own.size else "", f"{np.quantile(others, 0.95):.1f}"]
+        cells = [f"{own.max():.1f}" if own.size else "", f"{others.max():.1f}"]
         rows.append([colour, f"{ok[is_own].mean():.0%}", f"{ok[~is_own].mean():.0%}", *cells])
-    header = ["Left out", "Of it, `ok`", "Of the others", "Its largest ΔE as `ok`", "Theirs, 95%"]
+    header = ["Left out", "Of it, `ok`", "Of the others", "Its largest ΔE as `ok`", "Theirs"]
     return table(header, rows)

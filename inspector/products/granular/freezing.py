@@ -150,13 +150,20 @@ def _with_levels(settings: GranularSettings, images: Sequence[Array]) -> Granula
     cuts = [found for found in cuts if found.greys.size]
     if not cuts:
         raise UsageError("no particles were found in the images; set --particles or --threshold")
-    # The lower quartile, so that a class of dimmer particles is not lost.
-    settings = _with(settings, contrast=sorted(found.threshold for found in cuts)[len(cuts) // 4])
+    settings = _with(settings, contrast=_contrast([found.threshold for found in cuts]))
     low, high = _range_of(cuts, segment.BRIGHTNESS_RANK)
     if settings.particles == "dark" or high >= _STEADY_LIGHT * low or high >= 254:
         return settings
     highlights = _range_of(cuts, segment.HIGHLIGHT_RANK)
     return _with(settings, brightness=_widened(low, high), highlights=_widened(*highlights))
+
+
+def _contrast(thresholds: Sequence[int]) -> int:
+    """Return the lower quartile, which keeps a dimmer class, but not the odd frame cut for dust."""
+    ranked = sorted(thresholds)
+    least = ranked[len(ranked) // 4] / 2
+    usual = [each for each in ranked if each >= least]
+    return usual[len(usual) // 4]
 
 
 def _range_of(cuts: Sequence[segment.Segmentation], rank: float) -> tuple[float, float]:
