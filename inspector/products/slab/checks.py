@@ -52,7 +52,7 @@ def _light(seen: SlabMeasurement, usual: Ranges, settings: SlabSettings) -> Reas
         return _CLIPPED if is_lost else None
     if "reference" in settings.light and "belt" not in settings.light:
         return _NO_REFERENCE
-    if "belt" in usual and seen.outline.belt and not settings.standards:
+    if "belt" in usual and seen.outline.belt:
         return _on_belt_alone(seen.outline.belt, usual["belt"], settings)
     return _DARK if seen.quality["brightness"] < usual["brightness"][0] / _LIGHT else None
 
@@ -68,6 +68,8 @@ def _on_belt_alone(
         return _DARK
     if green > _BELT_LIGHT * high + 2:
         return _BRIGHT
+    if settings.standards:  # Training found this belt too dark or too restless to say more.
+        return None
     if not low / _UNFOLLOWED_LEVEL - 1 <= green <= _UNFOLLOWED_LEVEL * high + 1:
         return _DRIFT
     trained = np.array(settings.belt or belt)

@@ -65,9 +65,7 @@ def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> d
         raise UsageError("the reference patch lies on the slabs; give one beside them")
     usual = _usual_light(slabs, reference, bool(belt))
     if settings.reference and "reference" not in usual:
-        raise UsageError(
-            "the reference patch lies outside the frames, or is black, saturated or restless"
-        )
+        raise UsageError("the reference patch lies outside the frames, or is black or saturated")
     return {
         "belt": settings.belt or belt,
         "on_belt": None if _FILLING < outlined < _ON_BELT else outlined >= _ON_BELT,
@@ -93,6 +91,6 @@ def _usual_light(
             belt = light.reading(slab.outline.around)
             lamp = seen.rgb / usual["reference"].rgb if seen and usual else 1
             belts.append(belt._replace(rgb=belt.rgb / lamp))
-    if belts and (of_belt := light.usual_of(belts)):
+    if belts and (of_belt := light.usual_of(belts)) and of_belt.is_steady:
         usual["belt"] = of_belt
     return usual

@@ -42,6 +42,10 @@ class Usual(BaseModel, frozen=True):
     tint_scatter: float
     unevenness: float
 
+    @property
+    def is_steady(self) -> bool:
+        return self.level_scatter <= _MOST_SCATTER[0] and self.tint_scatter <= _MOST_SCATTER[1]
+
 
 class Drift(NamedTuple):
     source: Source
@@ -81,14 +85,12 @@ def _parts(rgb: Array, usual: Array | Colour) -> tuple[Array, Array]:
 
 
 def usual_of(readings: Sequence[Reading]) -> Usual | None:
-    """Return None for a source too dark, too bright or too restless to tell the light by."""
+    """Return None for a source too dark or too bright to tell the light by."""
     colours = np.array([each.rgb for each in readings])
     rgb = np.median(colours, axis=0)
     if rgb.min() < _DARKEST or rgb.max() > _BRIGHTEST:
         return None
     level, tint = (np.quantile(np.abs(each), 0.9) / 1.64 for each in _parts(colours, rgb))
-    if level > _MOST_SCATTER[0] or tint > _MOST_SCATTER[1]:
-        return None
     unevenness = np.median([each.unevenness for each in readings])
     return Usual(rgb=rgb.tolist(), level_scatter=level, tint_scatter=tint, unevenness=unevenness)
 
