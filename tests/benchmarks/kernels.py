@@ -1,11 +1,13 @@
 """The Python interface, on one core, beside other libraries."""
 
+from dataclasses import replace
 from functools import partial
 
 import cv2
 import numpy as np
 
 import inspector
+from inspector.grading.grader import Grader
 from inspector.imaging import pixels
 from inspector_simulators import stone
 from inspector_simulators.mill import Mill, render
@@ -86,9 +88,18 @@ def _slab(width, height):
     return cv2.resize(image[200:-200, 200:-200], (width, height), interpolation=cv2.INTER_CUBIC)
 
 
+def _lenient(folder):
+    """Return a model that refuses no view, light or focus, so that whole decisions are timed."""
+    model = inspector.load(folder).model
+    model.settings["standards"]["formats"]["may_be_cut"] = True
+    settings = model.settings | {"on_belt": False, "light": {}}
+    usual = model.usual | dict.fromkeys(("sharpness", "edge_sharpness", "brightness"), (0, 0))
+    return Grader(replace(model, settings=settings, usual=usual))
+
+
 def slab(scratch):
     model, morphology, rows = (
-        inspector.load(common.slab_model(scratch)),
+        _lenient(common.slab_model(scratch)),
         inspector.Slab(["morphology"]),
         [],
     )
@@ -107,6 +118,7 @@ def slab(scratch):
     }
     with common.one_core():
         for index, (name, image) in enumerate(images.items()):
+            assert model.inspect(image)["defects"], name
             times = [
                 milliseconds(call, image, 1)
                 for call in (morphology.measure, inspector.Slab().measure, model.inspect)
