@@ -21,7 +21,7 @@ from inspector_models.grade import Grade
 from inspector_models.metrics import summarise
 from inspector_models.sensors import Sensor
 from inspector_models.store import Model
-from inspector_models.training.folds import FOLDS
+from inspector_models.training.folds import contiguous_folds
 from inspector_models.training.grades import Trained, train_grade
 from inspector_models.training.methods import Task
 
@@ -98,11 +98,13 @@ def train(
             trained.append(
                 train_grade(task, name, classes[index], shown, parent, kept, parallel.in_processes)
             )
+    # In data that names no groups, neighbours are often of one lot.
+    is_grouped = any(sample.group for sample in samples)
     known = TrainingSet(
         [each.traits for each in measured],
         [each.labels for each in trained],
         [np.exp(each.log_probabilities) for each in trained],
-        trained[0].folds if any(each.group for each in samples) else _runs(trained[0].labels),
+        trained[0].folds if is_grouped else contiguous_folds(trained[0].labels),
     )
     product, passed = product.with_standards(known)
     trained = [_held_to_standards(each, passed) for each in trained]
@@ -121,15 +123,6 @@ def train(
         assets={name: value for name, value in product.settings if isinstance(value, bytes)},
     )
     return Training(model, samples, measured, trained, passed)
-
-
-def _runs(labels: Array) -> Array:
-    """Return folds for data that names no groups, in which neighbours are often of one lot."""
-    folds = np.empty(len(labels), int)
-    for label in np.unique(labels):
-        count = np.count_nonzero(labels == label)
-        folds[labels == label] = np.arange(count) * FOLDS // count
-    return folds
 
 
 def _held_to_standards(trained: Trained, passed: Array) -> Trained:

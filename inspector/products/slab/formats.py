@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 from pydantic import BaseModel
-from scipy.spatial.distance import cdist
 
 from inspector.products.slab.shape import Figure
 from inspector_models.arrays import Array
@@ -32,6 +31,11 @@ def size_of(figure: Figure | None) -> Array:
     return np.array([figure.length, figure.width] if figure and not figure.is_cut else [np.nan] * 2)
 
 
+def _apart(logs: Array, others: Array) -> Array:
+    """Return the larger of the differences in length and in width."""
+    return np.asarray(np.abs(logs - others).max(axis=-1))
+
+
 class UsualFormats(BaseModel, frozen=True):
     may_be_cut: bool
     most_flaws: list[float]
@@ -48,15 +52,14 @@ class UsualFormats(BaseModel, frozen=True):
         return [name for name, beyond in zip(FLAWS, flaws > self.most_flaws, strict=True) if beyond]
 
     def fits(self, size: Array) -> bool:
-        return not self.sizes or bool(self._apart(np.log(size)).min() <= self.tolerance)
+        return not self.sizes or bool(_apart(self._logs, np.log(size)).min() <= self.tolerance)
 
     def nominal(self, size: Array) -> Array:
         """Return the middle of the trained format that is nearest."""
-        nearest = self._logs[self._apart(np.log(size)).argmin()]
-        return np.asarray(np.median(np.exp(self._logs)[self._apart(nearest) <= self.tolerance], 0))
-
-    def _apart(self, logs: Array) -> Array:
-        return np.asarray(np.abs(self._logs - logs).max(axis=1))
+        nearest = self._logs[_apart(self._logs, np.log(size)).argmin()]
+        return np.asarray(
+            np.median(np.exp(self._logs)[_apart(self._logs, nearest) <= self.tolerance], 0)
+        )
 
 
 def _most(values: Array, least: float) -> float:
@@ -78,7 +81,8 @@ def learn(flaws: Array, sizes: Array) -> tuple[UsualFormats, Array]:
     kept = kept[:: len(kept) // _MOST_SIZES + 1] if 2 * len(kept) > len(flaws) else kept[:0]
     tolerance = _LEAST_TOLERANCE
     if len(kept) > 1:
-        to_nearest = np.sort(cdist(np.log(kept), np.log(kept), "chebyshev"))[:, 1]
+        logs = np.log(kept)
+        to_nearest = np.sort(_apart(logs[:, None], logs))[:, 1]
         tolerance = max(tolerance, 3.5 * np.quantile(to_nearest, 0.75))
         kept = kept[to_nearest <= tolerance]  # One slab alone is no format.
     usual = UsualFormats(

@@ -19,10 +19,6 @@ _SAME_AREA = 1.2
 _SOLID = 0.85
 
 
-def _is_cut_out(slab: SlabMeasurement) -> bool:
-    return slab.outline.mask is not None and not slab.outline.belt
-
-
 def _is_solid(plan: Array) -> bool:
     """Say whether it has much of a rectangle, with three sides or four in view."""
     contour = regions(plan)[0]
@@ -50,7 +46,7 @@ def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> d
     darkest = min(slab.quality["brightness"] for slab in slabs)
     slabs = [slab for slab in slabs if not slab.empty] or slabs
     on_belt = _on_one_belt(slabs)
-    outlined = (len(on_belt) + sum(_is_cut_out(slab) for slab in slabs)) / len(slabs)
+    outlined = (len(on_belt) + sum(slab.outline.is_cut_out for slab in slabs)) / len(slabs)
     belts = np.array([slab.outline.belt for slab in on_belt])
     belt = np.median(belts, axis=0).tolist() if len(belts) > _FILLING * len(slabs) else None
     reference = settings.reference

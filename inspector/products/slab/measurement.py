@@ -93,7 +93,7 @@ class SlabMeasurement(Measurement):
     @cached_property
     def _own_surface(self) -> Surface:
         mask = self.outline.mask
-        if mask is not None and not self.outline.belt:  # A cut-out's last pixels may hold belt.
+        if mask is not None and self.outline.is_cut_out:  # Its last pixels may hold belt.
             mask = cv2.erode(mask, np.ones((5, 5)), borderValue=(0,))
         return examine(self.rgb, mask)
 

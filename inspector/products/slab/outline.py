@@ -29,6 +29,11 @@ class Outline(NamedTuple):
     in_doubt: bool = False
     """Whether no edge was found in a frame that looks like more than stone."""
 
+    @property
+    def is_cut_out(self) -> bool:
+        """Whether transparency gave it, and no belt."""
+        return self.mask is not None and not self.belt
+
 
 def overview(image: Array) -> Array:
     """Return the frame at most `_SEARCH_SIDE` pixels a side."""

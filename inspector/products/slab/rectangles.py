@@ -83,10 +83,11 @@ def _candidates(values: Array, level: float, reach: int) -> Iterator[Rectangle]:
         fill = outline.fill_of(contour)
         if fill < _LEAST_FILL or outline.is_across(contour, values):
             continue
-        corners = cv2.boxPoints(cv2.minAreaRect(contour))
+        around = cv2.minAreaRect(contour)
+        corners = cv2.boxPoints(around)
         clear = _clear_sides(values, corners, reach)
         is_sure = bool(clear.all() and clear.size > 2)
-        sides = cv2.minAreaRect(contour)[1]
+        sides = around[1]
         is_bulky = area > _LEAST_UNSURE * values.size and max(sides) < _SLENDER * min(sides)
         if is_sure or (is_bulky and clear.sum() >= 2):
             # The opening also took the tips of the corners.

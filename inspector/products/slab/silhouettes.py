@@ -39,7 +39,7 @@ def _without_strands(contour: Array, unlike: Array) -> Array:
         return contour
     corners = np.rint(cv2.boxPoints(cv2.minAreaRect(np.vstack(large)))).astype(np.int32)
     rectangle = outline.drawn(corners, plan)
-    if not (plan > cv2.dilate(rectangle, square(_STRAND))).any():
+    if not (plan > outline.dilated(rectangle, _STRAND)).any():
         return contour
     return outline.regions(plan & rectangle)[0]
 

@@ -11,14 +11,24 @@ from inspector_models.arrays import Array
 FOLDS = 5
 
 
+def contiguous_folds(labels: Array) -> Array:
+    """Cut each class into blocks of neighbours, and return each sample's block."""
+    folds = np.empty(len(labels), int)
+    for label in np.unique(labels):
+        count = np.count_nonzero(labels == label)
+        folds[labels == label] = np.arange(count) * FOLDS // count
+    return folds
+
+
 def split_lone_groups(labels: Array, groups: Array) -> tuple[Array, list[int]]:
     """Cut each class that has only one group into contiguous blocks; also return those classes."""
     groups = np.unique(groups, return_inverse=True)[1]
+    blocks = contiguous_folds(labels)
     lone = []
     for label in np.unique(labels):
         members = np.flatnonzero(labels == label)
         if np.unique(groups[members]).size == 1:
-            groups[members] = groups.max() + 1 + np.arange(members.size) * FOLDS // members.size
+            groups[members] = groups.max() + 1 + blocks[members]
             lone.append(int(label))
     return groups, lone
 
