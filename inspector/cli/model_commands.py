@@ -38,6 +38,9 @@ def measure(
     threshold: o.Threshold = None,
     region: o.Region = None,
     mask: o.Mask = None,
+    fills_frame: Annotated[
+        bool, Option("--fills-frame", help="All of each picture is stone, with no belt in view.")
+    ] = False,
     white_level: o.WhiteLevel = None,
     um_per_px: o.UmPerPx = None,
     calibration: o.CalibrationFile = None,
@@ -56,6 +59,10 @@ def measure(
     from inspector.cli import measure, products
 
     given = products.given(particles, threshold, um_per_px, region, mask, white_level)
+    if fills_frame and product != "slab":
+        raise BadParameter("--fills-frame is for slabs only")
+    if fills_frame:
+        given |= {"on_belt": False, "empty_below": 0}
     made = products.from_options(product, features, given, calibration)
     sizing = products.sizing(made, diameter, sieves, calibration)
     measure.measure(made, paths, sizing, measure.Outputs(plot, csv, overlay, as_json))

@@ -12,8 +12,6 @@ from inspector.catalogue import PRODUCTS
 from inspector.cli import options
 from inspector.errors import UsageError
 from inspector.grading.product import AnyProduct
-from inspector.products.slab.encoder import Encoder
-from inspector.products.slab.settings import SlabSettings
 from inspector_models import store
 
 
@@ -54,7 +52,8 @@ def given(
 
 def network(name: str) -> bytes:
     """Return the ONNX file that `--encoder` names."""
-    from inspector_models import resnet  # Slow to import.
+    from inspector.products.slab.encoder import Encoder  # Both are slow to import.
+    from inspector_models import resnet
 
     if name.strip().lower() == resnet.NAME:
         return resnet.fetch()
@@ -93,7 +92,7 @@ def from_options(
     known = kind.Settings.model_fields
     settings = read_calibration(calibration).settings(known) if calibration else {}
     for key in chosen.keys() - known:
-        owner = "slabs" if key in SlabSettings.model_fields else "granular product"
+        owner = "slabs" if key in PRODUCTS["slab"].Settings.model_fields else "granular product"
         raise UsageError(f"--{key} is for {owner} only")
     if "encoder" in chosen:
         sets = [*(sets or known["feature_sets"].default), "encoder"]

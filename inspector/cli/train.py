@@ -13,7 +13,6 @@ from inspector.grading.dataset import DEFAULT_GRADE, Sample, read_data
 from inspector.grading.evaluation import GradeScores
 from inspector.grading.grader import Grader
 from inspector.grading.product import FEED, MADE_UP_FEED, AnyProduct
-from inspector.products.slab.training_summary import catches, in_words, learnt
 from inspector.reports.model_report import cautions, model_report
 from inspector_drivers.stored_frames import StoredFrame, list_frames, printable
 from inspector_models import store
@@ -66,10 +65,7 @@ def train(
         for each in trained.grades
     ]
     grouped = any(sample.group for sample in samples)
-    caught = None
-    if product.name == "slab":
-        caught = catches(Grader(trained.model), defective_frames, runner)
-        caught["learnt"] = learnt(trained)
+    lines, caught = product.training_summary(trained, defective_frames, runner)
     report = model_report(
         f"Training of {printable(Path(out.resolve().name))}",
         "Every score is cross-validated by group: each frame was judged by a model that had not "
@@ -96,8 +92,8 @@ def train(
             scores.print_scores(grade_scores, "cross-validated accuracy")
         for caution in cautions(grade_scores, grouped):
             runner.note(caution)
-    if caught and not as_json:
-        for text in (*caught["learnt"], in_words(caught)):
+    if not as_json:
+        for text in lines:
             console.out.print(console.plain(text))
     if FEED in trained.model.usual and MADE_UP_FEED not in trained.model.usual:
         runner.note(_BOUND_TO_FEED)

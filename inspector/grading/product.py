@@ -16,6 +16,7 @@ from inspector.grading.feature_sets import Features, FeatureSet
 from inspector.imaging import pixels
 from inspector.parallel import side_by_side
 from inspector_drivers.settings import StrictSettings
+from inspector_drivers.stored_frames import StoredFrame
 from inspector_models.arrays import Array
 from inspector_models.drift import Pile
 from inspector_models.grade import Evidence
@@ -23,6 +24,8 @@ from inspector_models.sensors import Sensor
 
 if TYPE_CHECKING:
     from inspector.grading.grader import Grader, Judgement
+    from inspector.grading.runner import Runner
+    from inspector.grading.training import Training
     from inspector.line.process import Process
     from inspector_simulators.rig import Rig
 
@@ -99,6 +102,13 @@ class TrainingSet(NamedTuple):
     probabilities: Sequence[Array]
     """Likewise, from a fit that had not seen the frame's fold."""
     folds: Array
+
+
+class Summary(NamedTuple):
+    """What a trainer should check of a new model, besides its scores."""
+
+    lines: Sequence[str] = ()
+    defects: dict[str, Any] | None = None
 
 
 SettingsType = TypeVar("SettingsType", bound=ProductSettings)
@@ -211,6 +221,11 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
     def with_standards(self, known: TrainingSet) -> tuple[Self, Array]:
         """Return a copy that knows what else a frame must meet, and which of these frames do."""
         return self, np.ones(len(known.folds), bool)
+
+    def training_summary(
+        self, trained: "Training", defective: Sequence[StoredFrame], runner: "Runner"
+    ) -> Summary:
+        return Summary()
 
     def class_reference(self, frames: Sequence[Features], usual: Ranges) -> list[float] | None:
         """Return what `findings` needs to know of one class, from its frames and their quality."""

@@ -119,6 +119,6 @@ def model_report(
     grouped: bool = True,
     defects: dict[str, Any] | None = None,
 ) -> str:
-    """`method` says in a sentence where the scores come from; `defects` is of `catches`."""
+    """`method` says in a sentence where the scores come from; `defects` is of a `Summary`."""
     sections = [_section(grade_scores, white_level, grouped) for grade_scores in all_scores]
     return html.render("model.html", title=title, method=method, sections=sections, defects=defects)

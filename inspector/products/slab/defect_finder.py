@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from inspector.products.slab import outline, surface
-from inspector.products.slab.shape import Box
+from inspector.products.slab.outline import Box
 from inspector.products.slab.surface import CELL, Surface, resized_by
 from inspector_models.arrays import Array
 

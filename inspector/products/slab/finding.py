@@ -16,7 +16,8 @@ _CRISP_ENOUGH = 0.88  # Of an outline.
 _DARK = 70
 _UNLIKE = 1.6  # In brightness, between the rim and the inside.
 _LEAST_SURROUND = 0.25
-_MANY_THINGS, _LEAST_THING = 15, 0.008
+_MANY_THINGS = 15
+_LEAST_THING, _LEAST_RAGGED_THING = 0.008, 0.08  # Of the frame.
 _FLAT_BELT = 6.0  # The deviation of grey levels, after shading is taken off.
 
 
@@ -76,18 +77,20 @@ def _is_same(plan: Array, other: Array) -> bool:
     return bool((plan & other).sum() > 0.75 * other.sum())
 
 
+def _is_bulky(contour: Array, frame_area: int) -> bool:
+    least = _LEAST_THING if outline.fill_of(contour) > 0.6 else _LEAST_RAGGED_THING
+    return cv2.contourArea(contour) > least * frame_area
+
+
 def _has_dark_surround(small: Array) -> bool:
     """Say whether a few solid things lie in the dark: no veins, and no chips all over."""
     green = cv2.blur(small[..., 1], (5, 5))
     is_dark = green < 0.4 * np.quantile(green[::2, ::2], 0.993) - LEAST_CONTRAST
-    if is_dark.mean() < _LEAST_SURROUND or outline.border_share(is_dark) < 0.35:
+    if is_dark.mean() < _LEAST_SURROUND or outline.border_share(is_dark) < _LEAST_SURROUND:
         return False
     bright = cv2.morphologyEx((~is_dark).view(np.uint8), cv2.MORPH_OPEN, outline.square(7))
     things = outline.regions(bright)
-    return len(things) < _MANY_THINGS and any(
-        cv2.contourArea(each) > _LEAST_THING * bright.size and outline.fill_of(each) > 0.6
-        for each in things
-    )
+    return len(things) < _MANY_THINGS and any(_is_bulky(each, bright.size) for each in things)
 
 
 def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
@@ -101,8 +104,9 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
         return Outline()
     small = outline.overview(rgb)
     found = silhouettes.find(small, belts, bool(known_belt))
-    is_crisp = found and found.crispness > _CRISP_ENOUGH
-    if (not is_crisp and may_hide) or (found and _is_mixed(found.plan, small)):
+    is_sharp = found and found.crispness > _CRISP_ENOUGH
+    is_crisp = found and is_sharp and (known_belt or found.is_plain(small))
+    if (not is_crisp and (may_hide or is_sharp)) or (found and _is_mixed(found.plan, small)):
         inner = rectangles.find(small)
         if (
             inner
@@ -116,7 +120,8 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
         return Outline(in_doubt=True, shows_something=True)
     if found and is_crisp:
         return outline.of_plans(found.stone, found.plans(small), small, rgb)
-    if found and not outline.border_share(found.plan) and found.contrast > CLEAR_CONTRAST:
+    is_stark = found and not outline.border_share(found.plan) and found.contrast > CLEAR_CONTRAST
+    if is_sharp or is_stark:
         return Outline(in_doubt=True, shows_something=True)
     return Outline(in_doubt=_has_dark_surround(small))
 

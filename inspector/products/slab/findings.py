@@ -9,7 +9,7 @@ from inspector.contracts import messages
 from inspector.products.slab.colour import ciede2000
 from inspector.products.slab.defect_finder import Defect
 from inspector.products.slab.measurement import SlabMeasurement
-from inspector.products.slab.shape import Box
+from inspector.products.slab.outline import Box
 from inspector_models.store import Model
 
 

@@ -8,9 +8,8 @@ import numpy as np
 from inspector.errors import UsageError
 from inspector.products.slab import encoder, light
 from inspector.products.slab.measurement import SlabMeasurement
-from inspector.products.slab.outline import border_share, covers, fill_of, is_across, regions
+from inspector.products.slab.outline import Box, border_share, covers, fill_of, is_across, regions
 from inspector.products.slab.settings import SlabSettings
-from inspector.products.slab.shape import Box
 from inspector_models.arrays import Array
 
 _ON_BELT, _FILLING = 0.8, 0.6  # Of the frames, with an outline.

@@ -9,8 +9,7 @@ from pydantic import BaseModel
 
 from inspector.products.slab import outline
 from inspector.products.slab.kernels import rectangles
-from inspector.products.slab.outline import Colour, square
-from inspector.products.slab.shape import Box
+from inspector.products.slab.outline import Box, Colour, square
 from inspector_models.arrays import Array
 
 Source = Literal["reference", "belt"]

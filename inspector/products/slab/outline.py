@@ -12,6 +12,7 @@ _LEAST_TILE, _TILE_FILL = 0.03, 0.93
 _WIDEST_BREAK = 0.3  # Of the slab's side.
 
 Colour = tuple[float, float, float]
+Box = tuple[int, int, int, int]
 
 
 class Outline(NamedTuple):
@@ -94,7 +95,7 @@ def is_whole_tile(found: Outline) -> bool:
     return fill_of(regions(found.plan)[0]) > _TILE_FILL
 
 
-def covers(found: Outline, box: tuple[int, int, int, int]) -> bool:
+def covers(found: Outline, box: Box) -> bool:
     """Say whether the slab reaches into a box of the frame."""
     if found.mask is None:
         return False

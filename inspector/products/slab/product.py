@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import cv2
 import numpy as np
@@ -13,9 +13,18 @@ from inspector.contracts.messages import Reason
 from inspector.errors import ImageError
 from inspector.grading.feature_sets import Features
 from inspector.grading.grader import Grader, Judgement
-from inspector.grading.product import Product, Ranges, TrainingSet
+from inspector.grading.product import Product, Ranges, Summary, TrainingSet
 from inspector.imaging import pixels
-from inspector.products.slab import checks, finding, freezing, light, outline, overlay, standards
+from inspector.products.slab import (
+    checks,
+    finding,
+    freezing,
+    light,
+    outline,
+    overlay,
+    standards,
+    training_summary,
+)
 from inspector.products.slab.encoder import Encoder
 from inspector.products.slab.features import FEATURE_SETS
 from inspector.products.slab.flat_field import FlatField
@@ -24,11 +33,17 @@ from inspector.products.slab.outline import Outline
 from inspector.products.slab.settings import PAPER_SETS, Limits, SlabContext, SlabSettings
 from inspector.products.slab.sorter.process import Sorter
 from inspector.products.slab.verdict import Verdict
+from inspector_drivers.stored_frames import StoredFrame
 from inspector_models.arrays import Array
 from inspector_models.grade import Evidence
 from inspector_simulators.rig import SlabRig
 
+if TYPE_CHECKING:
+    from inspector.grading.runner import Runner
+    from inspector.grading.training import Training
+
 _WORKING_PIXELS = 700_000  # Veins are measured on a slab shrunk to about this, and then halved.
+_NO_MODEL = ". If all of the picture is stone, add --fills-frame"
 
 
 class Slab(Product[SlabSettings, SlabMeasurement]):
@@ -66,15 +81,16 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
         self, image: Array, context: SlabContext | None, white_level: int | None
     ) -> SlabMeasurement:
         slab = self._as_seen(image, white_level)
-        on_belt, found = self.settings.on_belt, slab.outline
+        settings, found = self.settings, slab.outline
         if slab.bare:
             return slab
-        if on_belt is False:
+        if settings.on_belt is False:
             # Where stone fills the frame, a dark side or a band is a mark on it, and no belt.
             if found.belt and not outline.is_whole_tile(found):
                 slab = replace(slab, outline=Outline())
-        elif found.in_doubt or (on_belt and found.mask is None):
-            raise ImageError("no_outline", codes.of("no_outline").text)
+        elif found.in_doubt or (settings.on_belt and found.mask is None):
+            advice = _NO_MODEL if settings.shrink is None else ""  # Any model has frozen it.
+            raise ImageError("no_outline", codes.of("no_outline").text + advice)
         slab.drift = self._drift(slab.whole_frame, slab.outline)
         return slab
 
@@ -115,6 +131,11 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
     def with_standards(self, known: TrainingSet) -> tuple[Self, Array]:
         learnt, passed = standards.learn(known)
         return self.changed(standards=learnt), passed
+
+    def training_summary(
+        self, trained: "Training", defective: Sequence[StoredFrame], runner: "Runner"
+    ) -> Summary:
+        return training_summary.summary(trained, defective, runner)
 
     def class_reference(self, frames: Sequence[Features], usual: Ranges) -> list[float] | None:
         if "lab" not in frames[0]:

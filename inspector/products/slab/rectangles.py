@@ -15,7 +15,7 @@ _BLACK = 8
 _LEAST_SHARE, _LEAST_UNSURE = 0.012, 0.05
 _SLENDER = 6
 _RIVAL = 0.4  # Of the area.
-_LEAST_FILL = 0.8
+_LEAST_FILL, _LEAST_SMALL_FILL = 0.8, 0.9
 _STEP, _FAINTEST = 2.5, 0.04  # Times what changes beside the edge; and in log levels.
 _EDGE = 50  # Grey levels.
 _PROBES = np.linspace(0.08, 0.92, 24)
@@ -86,9 +86,12 @@ def _candidates(values: Array, level: float, reach: int) -> Iterator[Rectangle]:
         around = cv2.minAreaRect(contour)
         corners = cv2.boxPoints(around)
         clear = _clear_sides(values, corners, reach)
-        is_sure = bool(clear.all() and clear.size > 2)
+        is_large = area > _LEAST_UNSURE * values.size
+        # Anything small may be a clast of the stone, or a part of the machine.
+        is_tile = clear.size == 4 and fill > _LEAST_SMALL_FILL
+        is_sure = bool(clear.all() and clear.size > 2 and (is_large or is_tile))
         sides = around[1]
-        is_bulky = area > _LEAST_UNSURE * values.size and max(sides) < _SLENDER * min(sides)
+        is_bulky = is_large and max(sides) < _SLENDER * min(sides)
         if is_sure or (is_bulky and clear.sum() >= 2):
             # The opening also took the tips of the corners.
             within = outline.drawn(np.rint(corners).astype(np.int32), above)

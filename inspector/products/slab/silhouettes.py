@@ -27,6 +27,10 @@ _FAINT = 0.15
 _DIM, _LEAST_DIM = 0.1, 6  # Of the slab's contrast; and in cells.
 _SHADE, _GLOSS = 0.35, 1.6  # Of the light.
 _SHOWS_SHADOWS = 50
+_STRAIGHT, _SHORT = 1.5, 30  # Cells.
+_SQUARE = np.radians(1)
+_MOSTLY_SAWN, _ALL_SAWN = 0.6, 0.85
+_CLUTTER = 0.1  # Of the slab's area.
 
 
 def _without_strands(contour: Array, unlike: Array) -> Array:
@@ -39,7 +43,7 @@ def _without_strands(contour: Array, unlike: Array) -> Array:
         return contour
     corners = np.rint(cv2.boxPoints(cv2.minAreaRect(np.vstack(large)))).astype(np.int32)
     rectangle = outline.drawn(corners, plan)
-    if not (plan > outline.dilated(rectangle, _STRAND)).any():
+    if not (plan > outline.dilated(rectangle, side)).any():
         return contour
     return outline.regions(plan & rectangle)[0]
 
@@ -64,6 +68,20 @@ def _with_dim_parts(shape: Array, is_lit: Array) -> tuple[Array, Array]:
         if is_lit[gap > 0].mean() > 0.7:
             stone |= outline.dilated(gap, 5) & rectangle & is_lit
     return plan | stone, stone
+
+
+def _sawn_share(plan: Array) -> float:
+    """Return the share of the outline in view that runs straight, and at right angles."""
+    corners = cv2.approxPolyDP(outline.regions(plan)[0], _STRAIGHT, True)[:, 0]
+    at_borders = np.c_[corners, plan.shape[::-1] - corners - 1] <= 2 * _STRAIGHT
+    along_border = (at_borders & np.roll(at_borders, -1, axis=0)).any(axis=1)
+    runs = (np.roll(corners, -1, axis=0) - corners)[~along_border] @ [1, 1j]
+    if not runs.any():
+        return 0.0
+    lengths = np.abs(runs)
+    turns = np.abs(np.angle((runs / runs[lengths.argmax()]) ** 4) / 4)
+    is_square = turns < _SQUARE + 2 * _STRAIGHT / np.maximum(lengths, _SHORT)
+    return float(lengths @ is_square / lengths.sum())
 
 
 class Silhouette(NamedTuple):
@@ -92,6 +110,16 @@ class Silhouette(NamedTuple):
         if is_across and len(self.plans(small)) > 1:
             return True
         return is_shaded and outline.border_share(self.plan) > 0
+
+    def is_plain(self, small: Array) -> bool:
+        """Say whether it is a slab beyond doubt, and no band or clast of stone, or machine part."""
+        own = np.max(self.plans(small), axis=0)
+        things = (each for each in self.others if not own[each[0, 0, 1], each[0, 0, 0]])
+        is_alone = sum(cv2.contourArea(each) for each in things) < _CLUTTER * self.area
+        sawn = _sawn_share(self.plan)
+        if outline.border_share(self.plan):
+            return is_alone and sawn > _ALL_SAWN
+        return sawn > _MOSTLY_SAWN or (is_alone and own.sum() < 2 * self.area)
 
     def plans(self, small: Array) -> list[Array]:
         """Return its own, and those of whatever else is large and has its colour."""

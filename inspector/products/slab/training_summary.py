@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from inspector.grading.grader import Grader
-from inspector.grading.runner import Runner
-from inspector.grading.training import Training
+from inspector.grading.product import Summary
 from inspector.products.slab.findings import Units
 from inspector.products.slab.settings import SlabSettings
 from inspector_drivers.stored_frames import StoredFrame, printable
+
+if TYPE_CHECKING:  # A line does not load what trains.
+    from inspector.grading.runner import Runner
+    from inspector.grading.training import Training
 
 _SENSITIVITIES = (0.5, 0.7, 0.85, 1, 1.2, 1.4)
 _MOST_NAMED = 5
@@ -26,7 +29,7 @@ def _examined(grader: Grader, stored: StoredFrame) -> tuple[str, str | None, str
     return frame.source, judgement.bad_input, judgement.status, defects.score if defects else 0
 
 
-def catches(grader: Grader, defective: Sequence[StoredFrame], runner: Runner) -> dict[str, Any]:
+def _catches(grader: Grader, defective: Sequence[StoredFrame], runner: "Runner") -> dict[str, Any]:
     sound = np.array(grader.product.settings.standards.marks.sound_scores)
     statuses, scores = [], []
     results = runner.map(partial(_examined, grader), defective, "Examining", len(defective))
@@ -48,7 +51,7 @@ def catches(grader: Grader, defective: Sequence[StoredFrame], runner: Runner) ->
     return {"slabs": len(scores), "not_ok": not_ok, "by_sensitivity": rows}
 
 
-def learnt(training: Training) -> list[str]:
+def _learnt(training: "Training") -> list[str]:
     """Say what the model takes for usual, since a wrong outline or an odd slab shows there."""
     settings = SlabSettings(**training.model.settings)
     assert settings.standards
@@ -78,9 +81,14 @@ def learnt(training: Training) -> list[str]:
     return lines
 
 
-def in_words(caught: dict[str, Any]) -> str:
+def _in_words(caught: dict[str, Any]) -> str:
     row = caught["by_sensitivity"][_SENSITIVITIES.index(1)]
     text = f"The check for defects flags {row['sound']:.1%} of the training slabs"
     if caught["slabs"]:
         text += f", and {row['defective']:.1%} of the {caught['slabs']} defective ones"
     return text
+
+
+def summary(training: "Training", defective: Sequence[StoredFrame], runner: "Runner") -> Summary:
+    caught = _catches(Grader(training.model), defective, runner) | {"learnt": _learnt(training)}
+    return Summary([*caught["learnt"], _in_words(caught)], defects=caught)

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from inspector import Slab
+from inspector.errors import ImageError
 from inspector_simulators import stone
 from tests.shapes import as_bytes, rectangle
 
@@ -69,3 +70,13 @@ def test_transparent_pixels_are_no_stone():
     rgb = np.random.default_rng(1).integers(100, 200, (*SKEWED.shape, 3), np.uint8)
     assert np.array_equal(found_mask(PRODUCT, np.dstack([rgb, SKEWED * np.uint8(255)])), SKEWED)
     assert PRODUCT.measure(np.dstack([rgb, np.zeros_like(SKEWED, np.uint8)])).empty
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_broad_band_of_the_stone_is_never_taken_for_a_slab(seed):
+    rows, columns = np.indices((360, 480))
+    wave = rows + 0.3 * seed * (columns - 240) + 9 * np.sin(columns / 50 + seed)
+    image = np.where((np.abs(wave - 170) < 70)[..., None], (222, 220, 215), 25).astype(np.uint8)
+    with pytest.raises(ImageError, match="--fills-frame"):
+        PRODUCT.measure(image)
+    assert found_mask(Slab(["colour"], on_belt=False), image).all()

@@ -163,3 +163,21 @@ def test_a_region_leaves_the_rest_out():
     )
     with pytest.raises(ValueError, match="does not fit"):
         Slab(["colour"], region=(270, 60, 300, 300)).measure(image)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_speckles_of_the_belts_colour_are_no_chips_and_a_chip_still_is(seed):
+    speckles = scenes.clouds(np.random.default_rng(seed), 1.2) > 1.1
+    granite = np.where(speckles, (90, 90, 92), (160, 148, 142))
+    whole = cover_of(placed(corners(420, 260), 3))
+    bite = cover_of(placed(corners(40, 40) + 130j, 3))
+    assert shape_of(photograph(whole, granite, (90, 90, 92))).missing == []
+    assert len(shape_of(photograph(whole * (1 - bite), granite, (90, 90, 92))).missing) == 1
+
+
+def test_a_bright_roller_along_an_end_is_no_part_of_the_slab():
+    belt = np.full((*scenes.SIZE, 3), 20.0)
+    belt[:, 424:440] = 135
+    shape = shape_of(photograph(cover_of(placed(corners(300, 200), 4)), belt=belt))
+    assert (shape.length, shape.width) == approx((300, 200), rel=0.004)
+    assert shape.out_of_square_deg < 0.4
