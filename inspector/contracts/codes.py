@@ -197,7 +197,7 @@ _BUILT_IN = (
          "raise it, or train at this feed", _CONTROL, "unfamiliar", holds="feed_low"),
     _reason(58, "unlit", "Not even stray light is in view", "check the strobe and its timing",
             _SENSOR_FAULT, "no_product"),
-    _reason(59, "misshapen", "Most of what was found is not shaped like grains",
+    _reason(59, "misshapen", "Much of what was found is not shaped like grains",
             "use a ground that differs from every part of them", _CLIP, "bad_image"),
     _reason(60, "overlooked", "Things in view are too like the ground to be sized",
             "use a ground that differs from every kind of grain, or a region", _CLIP, "bad_image"),
@@ -212,6 +212,8 @@ _BUILT_IN = (
             "clear the view, or give a region", _SENSOR, "bad_image"),
     _reason(66, "off_colour", "The colour is further from its class than the line allows", "",
             Trait.NONE, "unsure"),
+    _reason(67, "shadowed", "Hard shadows cannot be told from the grains",
+            "soften the light, or use a ground of another colour", _CLIP, "bad_image"),
 
     Code(100, "camera", "The camera gives no frames", "check the camera and its trigger",
          _SENSOR_FAULT, holds="stale"),

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from inspector.calibration import Diameter, Sizing
-from inspector.contracts import codes
 from inspector.contracts.messages import Reason
 from inspector.grading.product import FEED, Measurement
 from inspector.products.granular import segment, sizes, verdict
+from inspector.products.granular.doubts import Doubts
 from inspector.products.granular.kernels import (
     blobs,
     edges,
@@ -19,7 +19,6 @@ from inspector.products.granular.kernels import (
     packed_masks,
     painting,
     particles,
-    survey,
 )
 from inspector.products.granular.segment import View
 from inspector.products.granular.separation import Separation, separate
@@ -27,9 +26,6 @@ from inspector.products.granular.settings import GranularSettings, Polarity
 from inspector.products.granular.verdict import Verdict
 from inspector_models.arrays import Array
 
-_MOST_OVERLOOKED = 0.3
-_STRAY_EDGES = 10  # So many say nothing, however few the grains.
-_BLACK, _WHITE = 40, 200
 _A_BED = Reason(code="too_crowded", text="A packed bed has no size")
 _FULL = 0.4  # Of the field.
 _HIDDEN_A_COVER = 0.9  # The share of falling grains that others hide, over the cover.
@@ -107,33 +103,12 @@ class GranularMeasurement(Measurement):
         )
         if self.settings.packed_bed:
             return found._replace(reason=_A_BED)
-        if not found.reason and self.overlooked > _MOST_OVERLOOKED:
-            return found._replace(reason=codes.of("overlooked").reason())
-        return found
+        return found if found.reason else found._replace(reason=self.doubts.reason)
 
     @cached_property
-    def gaps(self) -> tuple[int, int]:
-        """How often some rows enter product, and how often after a gap as narrow as a crease."""
-        cut = self.segmentation
-        flat = np.ascontiguousarray(cut.flat[self.view.field.window])
-        return survey.gaps(flat, cut.threshold, self.separation.typical_width)
-
-    @cached_property
-    def overlooked(self) -> float:
-        """The length of the edges that lie in the ground, over that of the grains' outlines."""
-        view, cut = self.view, self.segmentation
-        background = cut.background
-        if background is None:  # The user has said what is product.
-            return 0.0
-        is_grey = view.image.ndim == 2
-        if is_grey and not self.settings.searches and not _BLACK < background < _WHITE:
-            return 0.0  # On black or white a model sees whatever differs.
-        width = self.separation.typical_width
-        flat = np.ascontiguousarray(cut.flat[view.field.window])
-        image = np.atleast_3d(np.ascontiguousarray(view.image[view.field.window]))
-        entries, narrow = self.gaps
-        lone = survey.lone_edges(image, flat, cut.threshold, view.field.inside_box, width)
-        return lone / (2 * (entries - narrow) + _STRAY_EDGES)
+    def doubts(self) -> Doubts:
+        was_searched = self.settings.searches
+        return Doubts(self.view, self.polarity, self.segmentation, self.separation, was_searched)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -191,5 +166,5 @@ class GranularMeasurement(Measurement):
             "sharpness_across": across,
             "sharpness_along": along,
             "probed": probed,
-            "overlooked": self.overlooked,
+            "overlooked": self.doubts.overlooked,
         }

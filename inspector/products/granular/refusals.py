@@ -18,6 +18,8 @@ from inspector_models.arrays import Array
 LEAST_PX = 3.0
 _SHAPELY = 0.93  # The fullness of most grains.
 _LEAST_SHAPELY, _NEARLY_ALL = 0.3, 0.9  # Of the area that is sized.
+_CRESCENT, _THINNEST = 0.65, 0.2  # In fullness. A pale grain shows only by its shaded rim.
+_MOST_CRESCENTS = 0.1
 _MANY = 15
 _MOST_IN_CLUMPS = 0.14
 _GRAINS_A_NOTCH = 3  # At most, in a clump.
@@ -139,6 +141,10 @@ def _too_fine(tally: Tally) -> Reason | None:
 
 
 def _misshapen(tally: Tally, shapely: float) -> Reason | None:
-    if shapely < _LEAST_SHAPELY and np.count_nonzero(tally.fate == SIZED) > _MANY:
+    fullness = np.clip(tally.parts.table[FULLNESS], _THINNEST, 1)
+    spans = tally.areas / fullness * tally.parts.whole
+    has_crescents = spans @ (fullness < _CRESCENT) > _MOST_CRESCENTS * spans.sum()
+    are_many = np.count_nonzero(tally.fate == SIZED) > _MANY
+    if are_many and (shapely < _LEAST_SHAPELY or has_crescents):
         return codes.of("misshapen").reason()
     return None

@@ -32,7 +32,8 @@ _MOST_SMOOTHED_COVER = 0.6  # Beyond it, smoothing fills what little ground show
 _SMOOTHING_A_WIDTH, _LEAST_SMOOTHING_PX = 1 / 35, 0.8
 _FEW_HOLES = 5
 _FLAWLESS, _AS_SOUND = 0.8, 0.04
-_OVERLOOKED = 0.15
+_OVERLOOKED, _LOST, _SHADOWED = 0.15, 0.05, 0.3
+_FEWER = 0.6
 _DIM = 0.2  # Of the threshold.
 _CLEAN, _CLEAN_IN_NOISE = 0.93, 0.99
 _QUIET = 0.2  # Of the grains' level, in noise.
@@ -72,9 +73,10 @@ def at_best_level(found: GranularMeasurement) -> GranularMeasurement:
     with suppress(ImageError):
         if lower := found.segmentation.lower_threshold:
             found = _with_more_grains(found, _cut_at(found, lower))
-        if found.overlooked > _OVERLOOKED or found.view.is_folded:
+        if _overlooks(found) or found.view.is_folded:
             lowest = _cut_at(found, int(_DIM * found.segmentation.threshold))
             found = _with_more_grains(found, lowest) if _is_clean(lowest) else found
+        found = _without_shadows(found)
     return _opened_up(found) if merits.is_tight(found) else found
 
 
@@ -96,7 +98,8 @@ def _unaided(
         return found
     found = at_best_level(found)
     may_smooth = found.settings.contrast is None and not merits.is_tight(found)
-    return _closed_if_better(_smoothed_if_better(found)) if may_smooth else found
+    found = _closed_if_better(_smoothed_if_better(found)) if may_smooth else found
+    return _with_stripes_joined(found) if found.doubts.is_striped else found
 
 
 def _in_best_channels(
@@ -117,7 +120,7 @@ def _in_best_channels(
             if plain.segmentation.is_packed:
                 return plain
         in_doubt = is_restless or not merits.is_convincing(found) or _has_strays(found)
-        if (in_doubt or found.overlooked > _OVERLOOKED) and not view.is_folded:
+        if (in_doubt or _overlooks(found)) and not view.is_folded:
             return _in_any_colour(view, found)
     return found
 
@@ -130,9 +133,13 @@ def _in_any_colour(view: View, first: GranularMeasurement) -> GranularMeasuremen
             other = finding.measured(view.folded(shade), "bright", first.settings, first.dirt)
             other = at_best_level(other)
             found = _with_more_grains(found, other) if _is_clean(other) else found
-        if found is not first and found.overlooked < _OVERLOOKED:
+        if found is not first and not _overlooks(found):
             break
     return found
+
+
+def _overlooks(found: GranularMeasurement) -> bool:
+    return found.doubts.overlooked > _OVERLOOKED or found.doubts.lost > _LOST
 
 
 def _is_clean(found: GranularMeasurement) -> bool:
@@ -197,9 +204,11 @@ def _with_more_grains(
     first: GranularMeasurement, second: GranularMeasurement
 ) -> GranularMeasurement:
     """Shadows that are taken for product add to its area, but not to its count."""
+    finds_lost = first.doubts.lost > _LOST and second.doubts.lost < first.doubts.lost / 2
+    more = min(1 + first.doubts.lost / 3, _MORE) if finds_lost else _MORE
     gains = (
-        merits.grain_count(second) > _MORE * merits.grain_count(first),
-        merits.grain_area(second) > _MORE * merits.grain_area(first),
+        merits.grain_count(second) > more * merits.grain_count(first),
+        merits.grain_area(second) > more * merits.grain_area(first),
     )
     return second if all(gains) and merits.is_convincing(second) else first
 
@@ -207,6 +216,16 @@ def _with_more_grains(
 def _cut_at(found: GranularMeasurement, contrast: int) -> GranularMeasurement:
     settings = found.settings.model_copy(update={"contrast": contrast})
     return finding.measured(found.view, found.polarity, settings, found.dirt)
+
+
+def _without_shadows(found: GranularMeasurement) -> GranularMeasurement:
+    """Cut between a hard shadow and its grain, if that leaves the grains whole."""
+    share, contrast = found.doubts.shadow
+    if share < _SHADOWED:
+        return found
+    higher = _cut_at(found, contrast)
+    keeps_grains = merits.grain_count(higher) > _LEAST_KEPT * merits.grain_count(found)
+    return higher if keeps_grains and _is_clean(higher) else found
 
 
 def _opened_up(low: GranularMeasurement) -> GranularMeasurement:
@@ -223,7 +242,7 @@ def _opened_up(low: GranularMeasurement) -> GranularMeasurement:
 
 def _closed_if_better(found: GranularMeasurement) -> GranularMeasurement:
     """A crease or a stripe as bright as the ground cuts a grain into dented parts."""
-    entries, narrow = found.gaps
+    entries, narrow = found.doubts.gaps
     if found.cover > _MOST_CLOSED_COVER or narrow <= _CREASED * entries:
         return found
     width, dent = found.separation.typical_width, merits.dent(found)
@@ -234,6 +253,15 @@ def _closed_if_better(found: GranularMeasurement) -> GranularMeasurement:
     is_rounder = merits.dent(closed) < _ROUNDER * dent
     is_wider = closed.separation.typical_width > _WIDER * width
     return closed if is_rounder and is_wider and closed.size else found
+
+
+def _with_stripes_joined(found: GranularMeasurement) -> GranularMeasurement:
+    """Bold stripes are as wide as the gaps between them."""
+    diameter = int(found.separation.typical_width + 2) | 1
+    view = found.view.closed(diameter, found.polarity)
+    joined = finding.measured(view, found.polarity, found.settings, found.dirt)
+    are_fewer = merits.grain_count(joined) < _FEWER * merits.grain_count(found)
+    return joined if are_fewer and _is_clean(joined) else found
 
 
 def _smoothed_if_better(sharp: GranularMeasurement) -> GranularMeasurement:

@@ -35,6 +35,18 @@ def mixed(rgb: Array, red: float, green: float, blue: float, offset: float) -> A
     return grey
 
 
+@inner
+def distance(own: float, shared: float, of_ground: float, shade: float, glare: float) -> float:
+    """Return how far a colour lies from the ground's in any light from `shade` to `glare`.
+
+    The first three are the dot products of the colour and the ground's.
+    """
+    light = shared / max(of_ground, 1.0)
+    tint = max(own - light * shared, 0.0)
+    beyond = (light - min(max(light, shade), glare)) ** 2 * of_ground
+    return math.sqrt(_TINT_GAIN**2 * tint + beyond)
+
+
 @kernel
 def distances(image: Array, ground: Array, shade: float) -> Array:
     """Return how far each colour lies from the ground's, which a shadow may dim to `shade`."""
@@ -47,10 +59,8 @@ def distances(image: Array, ground: Array, shade: float) -> Array:
                 own += float(image[y, x, channel]) ** 2
                 shared += float(image[y, x, channel]) * ground[y, x, channel]
                 of_ground += float(ground[y, x, channel]) ** 2
-            light = shared / max(of_ground, 1.0)
-            tint = max(own - light * shared, 0.0)
-            beyond = (light - min(max(light, shade), 1.0)) ** 2 * of_ground
-            found[y, x] = min(int(math.sqrt((_TINT_GAIN**2 * tint + beyond) / channels) + 0.5), 254)
+            apart = distance(own, shared, of_ground, shade, 1.0) / math.sqrt(channels)
+            found[y, x] = min(int(apart + 0.5), 254)
     return found
 
 
