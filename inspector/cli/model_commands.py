@@ -38,9 +38,7 @@ def measure(
     threshold: o.Threshold = None,
     region: o.Region = None,
     mask: o.Mask = None,
-    fills_frame: Annotated[
-        bool, Option("--fills-frame", help="All of each picture is stone, with no belt in view.")
-    ] = False,
+    fills_frame: o.FillsFrame = False,
     white_level: o.WhiteLevel = None,
     um_per_px: o.UmPerPx = None,
     calibration: o.CalibrationFile = None,
@@ -58,11 +56,7 @@ def measure(
     """Print features, and the sizes of particles."""
     from inspector.cli import measure, products
 
-    given = products.given(particles, threshold, um_per_px, region, mask, white_level)
-    if fills_frame and product != "slab":
-        raise BadParameter("--fills-frame is for slabs only")
-    if fills_frame:
-        given |= {"on_belt": False, "empty_below": 0}
+    given = products.given(particles, threshold, um_per_px, region, mask, white_level, fills_frame)
     made = products.from_options(product, features, given, calibration)
     sizing = products.sizing(made, diameter, sieves, calibration)
     measure.measure(made, paths, sizing, measure.Outputs(plot, csv, overlay, as_json))
@@ -88,6 +82,7 @@ def train(
     threshold: o.Threshold = None,
     region: o.Region = None,
     mask: o.Mask = None,
+    fills_frame: o.FillsFrame = False,
     white_level: o.WhiteLevel = None,
     reference: Annotated[
         str | None,
@@ -117,7 +112,7 @@ def train(
     if defective and product != "slab":
         raise BadParameter("--defective is for slabs only")
     given = products.given(
-        particles, threshold, um_per_px, region, mask, white_level, reference, encoder
+        particles, threshold, um_per_px, region, mask, white_level, fills_frame, reference, encoder
     )
     job = train.Job(data, out, seed, overwrite, defective or [], runner, as_json)
     if extend:

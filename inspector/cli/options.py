@@ -47,6 +47,9 @@ Threshold = Annotated[
     int | None, Option(help="A fixed grey level, 0 to 255 at any bit depth. Found if left out.")
 ]
 Region = Annotated[str | None, Option(metavar=BOX, help="Measure only this part, in pixels.")]
+FillsFrame = Annotated[
+    bool, Option("--fills-frame", help="All of each picture is stone, with no belt in view.")
+]
 Mask = Annotated[
     Path | None, Option(metavar="FILE", help="A picture that is white where frames are measured.")
 ]

@@ -33,6 +33,7 @@ def given(
     region: str | None,
     mask: Path | None,
     white_level: int | None,
+    fills_frame: bool,
     reference: str | None = None,
     encoder: str | None = None,
 ) -> dict[str, Any]:
@@ -46,6 +47,7 @@ def given(
         "encoder": None if encoder is None else network(encoder),
         "mask": mask and str(mask),
         "white_level": white_level,
+        "fills_frame": fills_frame or None,
     }
     return {key: value for key, value in settings.items() if value is not None}
 
@@ -93,7 +95,7 @@ def from_options(
     settings = read_calibration(calibration).settings(known) if calibration else {}
     for key in chosen.keys() - known:
         owner = "slabs" if key in PRODUCTS["slab"].Settings.model_fields else "granular product"
-        raise UsageError(f"--{key} is for {owner} only")
+        raise UsageError(f"--{key.replace('_', '-')} is for {owner} only")
     if "encoder" in chosen:
         sets = [*(sets or known["feature_sets"].default), "encoder"]
     elif "encoder" in sets and "encoder" in known:

@@ -65,7 +65,7 @@ class Grader:
 
     def __init__(self, model: store.Model, sizing: Sizing | None = None) -> None:
         settings: dict[str, Any] = model.settings | model.assets
-        self.product = PRODUCTS[model.product](**settings)
+        self.product = PRODUCTS[model.product].stored(settings)
         for each in self.product.foreign_sets:
             trained = model.feature_versions.get(each.name, FIRST_VERSION)
             if trained != each.version:

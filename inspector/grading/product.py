@@ -151,6 +151,11 @@ class Product(ABC, Generic[SettingsType, MeasurementType]):
         self.foreign_sets = [each for each in self.feature_sets if not each.is_built_in]
         """Those of other packages, whose versions and values are checked."""
 
+    @classmethod
+    def stored(cls, settings: dict[str, Any]) -> Self:
+        """Make one from a model's settings, which an earlier release may have written."""
+        return cls(**settings)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _remake, (type(self), dict(self.settings))
 

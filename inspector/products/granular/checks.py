@@ -12,9 +12,11 @@ _LIGHT = segment.MAX_LIGHT_CHANGE
 _SIZE_TOLERANCE = 1.35
 SIGMA_A_SHARPNESS = 0.4
 TOLERATED_BLUR_PX = 0.5  # Training has seen copies with more.
+_BLUR_OF_FORMAT_1_PX = 0.8
 _SPARSE = 1 / 8
 _BLACK = 30
 _FOREIGN = 0.12  # Of the outlines, in edges that no grain explains.
+_ANY = (0, math.inf)
 _STRAY_LIGHT = 1.5  # Grey levels.
 
 _NO_PRODUCT = Reason(code="empty", text="No particles in view; check the chute and the strobe")
@@ -39,7 +41,7 @@ def check_picture(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
         # At a very high feed there are few particles too: they have run together.
         if seen.particles < usual["amount"][0] / 2 and seen.is_packed:
             return _OVERFILLED
-        if seen.quality["overlooked"] > usual.get("overlooked", (0, 0))[1] + _FOREIGN:
+        if seen.quality["overlooked"] > usual.get("overlooked", _ANY)[1] + _FOREIGN:
             return _FOREIGN_GRAINS
         if max(seen.particles, seen.grains.shape[1]) < _SPARSE * usual["amount"][0]:
             return Reason(code="sparse", text=f"Only {seen.particles} particles are in view")
@@ -87,14 +89,14 @@ def _backdrop_fault(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
     return _DARK if low > _BLACK and level < low / _LIGHT**1.5 else None
 
 
-def _least_sharpness(usual: float, probed: float) -> float:
-    sigma = math.hypot(SIGMA_A_SHARPNESS / max(usual, 0.01), TOLERATED_BLUR_PX)
-    return SIGMA_A_SHARPNESS / sigma * (1 - 0.25 / math.sqrt(probed))
-
-
-def _relative_sharpness(name: str, quality: dict[str, float], usual: Ranges) -> float:
-    """Under 1 is blurred."""
-    return quality[name] / _least_sharpness(usual[name][0], quality["probed"])
+def _relative_sharpness(name: str, seen: GranularMeasurement, usual: Ranges) -> float:
+    """Under 1 is blurred. Training has seen copies of its sharpest frames with so much blur."""
+    softest, sharpest = (SIGMA_A_SHARPNESS / max(each, 0.01) for each in usual[name])
+    sigma = math.hypot(softest, TOLERATED_BLUR_PX)
+    if seen.settings.of_format_1:
+        sigma = max(min(sigma, math.hypot(sharpest, _BLUR_OF_FORMAT_1_PX)), softest)
+    least = SIGMA_A_SHARPNESS / sigma * (1 - 0.25 / math.sqrt(seen.quality["probed"]))
+    return seen.quality[name] / least
 
 
 def _particle_fault(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
@@ -102,8 +104,8 @@ def _particle_fault(seen: GranularMeasurement, usual: Ranges) -> Reason | None:
     if seen.polarity == "bright" and quality["clipped"] > usual["clipped"][1] + 0.15:
         return _CLIPPED
     if quality["probed"] and "sharpness_along" in usual:
-        across = _relative_sharpness("sharpness_across", quality, usual)
-        along = _relative_sharpness("sharpness_along", quality, usual)
+        across = _relative_sharpness("sharpness_across", seen, usual)
+        along = _relative_sharpness("sharpness_along", seen, usual)
         if min(across, along) < 1:
             return _STREAK if along < 0.8 * across else _DEFOCUS
     if seen.polarity == "bright" and quality["brightness"] < usual["brightness"][0] / _LIGHT * 1.05:

@@ -27,6 +27,7 @@ from inspector.products.granular.verdict import Verdict
 from inspector_models.arrays import Array
 
 _A_BED = Reason(code="too_crowded", text="A packed bed has no size")
+_BOLDNESS_OF_FORMAT_1 = 0.5  # It gives about as many grains as such a model was trained on.
 _FULL = 0.4  # Of the field.
 _HIDDEN_A_COVER = 0.9  # The share of falling grains that others hide, over the cover.
 
@@ -83,7 +84,10 @@ class GranularMeasurement(Measurement):
     @cached_property
     def separation(self) -> Separation:
         solidities = self.table[particles.SOLIDITY]
-        return separate(self.segmentation, self.view.field, self.min_area, self.chosen, solidities)
+        boldness = _BOLDNESS_OF_FORMAT_1 if self.settings.of_format_1 else 1.0
+        return separate(
+            self.segmentation, self.view.field, self.min_area, self.chosen, solidities, boldness
+        )
 
     @cached_property
     def grains(self) -> Array:

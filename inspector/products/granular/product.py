@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -50,6 +50,10 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
     SIMULATOR = MillRig
     NUMBERS_ARE_A_SCALE = True
     NEEDS_TRAINED_SIZE = True
+
+    @classmethod
+    def stored(cls, settings: dict[str, Any]) -> Self:
+        return cls(**{"of_format_1": "focus_spread_px" not in settings} | settings)
 
     def find(
         self, image: Array, context: GranularContext | None, white_level: int | None

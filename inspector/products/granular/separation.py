@@ -69,7 +69,12 @@ class Separation:
 
 
 def separate(
-    found: Segmentation, field: Field, min_area: int, chosen: Array, solidities: Array
+    found: Segmentation,
+    field: Field,
+    min_area: int,
+    chosen: Array,
+    solidities: Array,
+    boldness: float,
 ) -> Separation:
     """The `solidities` of the `chosen` blobs spare the convex ones a search for notches."""
     runs, first_run, _, areas = found.blobs
@@ -84,6 +89,7 @@ def separate(
             chosen,
             solidities,
             field.bounds,
+            boldness,
         )
     )
     if field.inside is not None:

@@ -66,6 +66,8 @@ class GranularSettings(ProductSettings):
     min_area_px: int = 4
     overlapping: bool | None = None
     """Whether grains hide each other, as falling ones do, or lie in one layer."""
+    of_format_1: bool = False
+    """Whether the tables were learnt on clumps that were parted less, and on less blur."""
     packed_bed: bool = False
     """Whether the product fills the frame, and has a texture but no sizes."""
 

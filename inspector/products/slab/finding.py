@@ -5,15 +5,16 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from inspector.products.slab import light, outline, rectangles, silhouettes
+from inspector.products.slab import conveyor, light, outline, rectangles, silhouettes
 from inspector.products.slab.outline import Colour, Outline
 from inspector.products.slab.silhouettes import CLEAR_CONTRAST, LEAST_CONTRAST
 from inspector_models.arrays import Array
 
 _RIM_PATCHES = 20
 _SAMPLES = 12
-_CRISP_ENOUGH = 0.88  # Of an outline.
+_CRISP_ENOUGH, _CRISP_ON_ROLLERS = 0.88, 0.75  # Of an outline.
 _DARK = 70
+_LEAST_LIGHT = 0.75
 _UNLIKE = 1.6  # In brightness, between the rim and the inside.
 _LEAST_SURROUND = 0.25
 _MANY_THINGS = 15
@@ -59,6 +60,12 @@ def _may_hide_a_slab(samples: Array, known_belt: Colour | None) -> bool:
     return bool(known_belt or middle < _DARK or is_unlike)
 
 
+def _has_uneven_rim(samples: Array) -> bool:
+    """Say whether rails or rollers may be in view."""
+    low, high = np.quantile(samples[:_RIM_PATCHES, :, 1], (0.15, 0.85))
+    return bool(high - low > CLEAR_CONTRAST)
+
+
 def _is_mixed(plan: Array, small: Array) -> bool:
     """Say whether what was found may be a rail, or a conveyor with the slab somewhere on it."""
     green = small[::2, ::2, 1][plan[::2, ::2] > 0]
@@ -93,6 +100,41 @@ def _has_dark_surround(small: Array) -> bool:
     return len(things) < _MANY_THINGS and any(_is_bulky(each, bright.size) for each in things)
 
 
+def _on_conveyor(
+    rgb: Array, small: Array, seen: conveyor.Conveyor, known_belt: Colour | None
+) -> Outline | None:
+    """Look between the rails, and past the rollers. None says that they may be neither."""
+    view = small[seen.window]
+    if seen.rollers is None:
+        belts = _belt_candidates(view[_patches(*view.shape[:2])].astype(np.float32), known_belt)
+    else:
+        belts = [seen.rollers]
+    found = silhouettes.find(small, belts, bool(known_belt), seen.window)
+    least = _CRISP_ENOUGH if seen.rollers is None else _CRISP_ON_ROLLERS
+    if found and seen.hides_an_end(found.plan, small):
+        return Outline(in_doubt=True, shows_something=True)
+    if found and found.crispness > least and (known_belt or found.is_plain(small)):
+        return outline.of_plans(found.stone, found.plans(small), small, rgb, seen.window)
+    if seen.rollers is not None:
+        unlike = cv2.absdiff(view, seen.rollers[seen.window]).max(axis=2) > CLEAR_CONTRAST
+        if unlike.mean() > _LEAST_RAGGED_THING:
+            return Outline(in_doubt=True, shows_something=True)
+        return Outline(shows_conveyor=True) if known_belt else None
+    is_empty = known_belt and not found and _is_belt(light.reading(view[::4, ::4]).rgb, known_belt)
+    return Outline(shows_conveyor=True) if is_empty and _is_flat(view) else None
+
+
+def _is_belt(colour: Array, belt: Colour, least_light: float = _LEAST_LIGHT) -> bool:
+    """A belt is its own colour in any light; stone that fills the frame is not."""
+    lamp = colour.sum() / max(sum(belt), 1)
+    return bool(least_light < lamp < 1.3 and np.abs(colour - lamp * np.array(belt)).max() < 6)
+
+
+def _is_flat(small: Array) -> bool:
+    grey = small[..., 1].astype(np.float32)
+    return bool((grey - cv2.GaussianBlur(grey, (0, 0), 12)).std() < _FLAT_BELT)
+
+
 def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     """Return the slab's outline; the whole frame where no edge of a slab shows."""
     if min(rgb.shape[:2]) < 32:
@@ -100,9 +142,13 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     samples = rgb[_patches(*rgb.shape[:2])].astype(np.float32)
     belts = _belt_candidates(samples, known_belt)
     may_hide = _may_hide_a_slab(samples, known_belt)
-    if not (belts or may_hide):
+    if not (belts or may_hide or _has_uneven_rim(samples)):
         return Outline()
     small = outline.overview(rgb)
+    if (seen := conveyor.find(small)) and (sure := _on_conveyor(rgb, small, seen, known_belt)):
+        return sure
+    if not (belts or may_hide):
+        return Outline()
     found = silhouettes.find(small, belts, bool(known_belt))
     is_sharp = found and found.crispness > _CRISP_ENOUGH
     is_crisp = found and is_sharp and (known_belt or found.is_plain(small))
@@ -129,17 +175,11 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
 def is_bare(rgb: Array, found: Outline, belt: Colour | None, empty_below: float) -> bool:
     if found.mask is not None:
         return not found.mask.size
-    if found.shows_something:
-        return False
+    if found.shows_something or found.shows_conveyor:
+        return found.shows_conveyor
     stride = max(max(rgb.shape[:2]) // 24, 1)
     mean = light.reading(rgb[::stride, ::stride]).rgb
     dim = mean.max() < empty_below
-    if belt:
-        # A belt is its own colour in any light; stone that fills the frame is not.
-        lamp = mean.sum() / max(sum(belt), 1)
-        if lamp < 1.3 and np.abs(mean - lamp * np.array(belt)).max() < 6:
-            return bool(lamp > 0.75 or dim)
-    if not dim:
-        return False
-    grey = outline.overview(rgb)[..., 1].astype(np.float32)
-    return bool((grey - cv2.GaussianBlur(grey, (0, 0), 12)).std() < _FLAT_BELT)
+    if belt and _is_belt(mean, belt, 0 if dim else _LEAST_LIGHT):
+        return True
+    return bool(dim and _is_flat(outline.overview(rgb)))

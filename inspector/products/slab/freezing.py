@@ -8,11 +8,24 @@ import numpy as np
 from inspector.errors import UsageError
 from inspector.products.slab import encoder, light
 from inspector.products.slab.measurement import SlabMeasurement
-from inspector.products.slab.outline import Box, border_share, covers, fill_of, is_across, regions
+from inspector.products.slab.outline import (
+    Box,
+    Colour,
+    border_share,
+    covers,
+    fill_of,
+    is_across,
+    is_whole_tile,
+    regions,
+    resized,
+)
 from inspector.products.slab.settings import SlabSettings
 from inspector_models.arrays import Array
 
 _ON_BELT, _FILLING = 0.8, 0.6  # Of the frames, with an outline.
+_GLIMPSED, _IN_DOUBT = 0.1, 0.5  # Of the frames.
+_FEW = 3
+_STEADY_RIM = 5  # Grey levels.
 _SAME_BELT = 40  # Grey levels.
 _SAME_AREA = 1.2
 _SOLID = 0.85
@@ -41,11 +54,36 @@ def _on_one_belt(slabs: Sequence[SlabMeasurement]) -> list[SlabMeasurement]:
     ]
 
 
+def glimpsed_belt(slabs: Sequence[SlabMeasurement]) -> Colour | None:
+    """Return the belt that only some frames show a whole slab on. Told it, the others may too."""
+    belts = [slab.outline.belt for slab in _on_one_belt(slabs) if is_whole_tile(slab.outline)]
+    if not max(_GLIMPSED * len(slabs), 2) < len(belts) < len(slabs):
+        return None
+    red, green, blue = np.median(np.array(belts), axis=0).tolist()
+    return red, green, blue
+
+
+def _share_a_backdrop(slabs: Sequence[SlabMeasurement]) -> bool:
+    """Say whether the frames have the same rim, as those of figured stone have not."""
+    if len(slabs) < _FEW or len({slab.frame.shape for slab in slabs}) > 1:
+        return False
+    coarse = np.array([resized(slab.frame, (8, 8)) for slab in slabs], float)
+    scatter = np.median(np.abs(coarse - np.median(coarse, axis=0)), axis=0).max(axis=2)
+    scatter[1:-1, 1:-1] = np.nan
+    return bool(np.nanmedian(scatter) < _STEADY_RIM)
+
+
 def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> dict[str, Any]:
     darkest = min(slab.quality["brightness"] for slab in slabs)
     slabs = [slab for slab in slabs if not slab.empty] or slabs
     on_belt = _on_one_belt(slabs)
     outlined = (len(on_belt) + sum(slab.outline.is_cut_out for slab in slabs)) / len(slabs)
+    in_doubt = np.mean([slab.outline.in_doubt for slab in slabs])
+    if outlined <= _FILLING and in_doubt > _IN_DOUBT and _share_a_backdrop(slabs):
+        raise UsageError(
+            "the slabs' outlines cannot be told from what is around them; clear the view, give "
+            "--region, or add --fills-frame if all of each picture is stone"
+        )
     belts = np.array([slab.outline.belt for slab in on_belt])
     belt = np.median(belts, axis=0).tolist() if len(belts) > _FILLING * len(slabs) else None
     reference = settings.reference

@@ -27,6 +27,8 @@ class Outline(NamedTuple):
     pieces: int = 1
     shows_something: bool = False
     """Whether the frame, with no slab found in it, is no empty belt either."""
+    shows_conveyor: bool = False
+    """Whether it shows the line's own rails or rollers, and nothing on them."""
     in_doubt: bool = False
     """Whether no edge was found in a frame that looks like more than stone."""
 
@@ -115,8 +117,17 @@ def of_mask(mask: Array) -> Outline:
     return Outline(*_boxed(mask), plan=plan.view(np.uint8))
 
 
-def of_plans(stone: Array, plans: list[Array], small: Array, frame: Array) -> Outline:
-    """The first plan is the slab's, and `stone` its sure part. `small` is the overview."""
+def of_plans(
+    stone: Array,
+    plans: list[Array],
+    small: Array,
+    frame: Array,
+    window: tuple[slice, slice] = np.s_[:, :],
+) -> Outline:
+    """The first plan is the slab's, and `stone` its sure part.
+
+    `small` is the overview, which shows belt within the window.
+    """
     plan, *others = plans
     near = dilated(plan, round(_WIDEST_BREAK * np.sqrt(plan.sum())) * 2 + 1) if others else plan
     # What reaches the border is a neighbour, unless this may be the rest of a slab that does.
@@ -125,9 +136,9 @@ def of_plans(stone: Array, plans: list[Array], small: Array, frame: Array) -> Ou
     # The outermost cells mix stone with belt and shadow.
     inner = eroded(stone, 3) * 255
     mask = cv2.resize(inner, frame.shape[1::-1], interpolation=cv2.INTER_LINEAR) > 127
-    is_clear = dilated(np.max(plans, axis=0), 3) == 0
-    is_belt = is_clear if is_clear.any() else plan == 0
-    around = small.reshape(-1, 3).compress(is_belt.ravel(), axis=0)
+    is_clear = dilated(np.max(plans, axis=0), 3)[window] == 0
+    is_belt = is_clear if is_clear.any() else plan[window] == 0
+    around = small[window].reshape(-1, 3).compress(is_belt.ravel(), axis=0)
     around = around[:: len(around) // 4000 | 1]
     red, green, blue = np.median(around, axis=0).tolist()
     return Outline(*_boxed(mask), (red, green, blue), plan, around, pieces)

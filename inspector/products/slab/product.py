@@ -125,6 +125,9 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
             in_colour = coloured > len(images) / 2
         loose = self.changed(in_colour=None, empty_below=0)
         slabs = [loose._as_seen(image, white) for image in images]
+        if belt := freezing.glimpsed_belt(slabs):
+            told = loose.changed(belt=belt)
+            slabs = [told._as_seen(image, white) for image in images]
         found = freezing.settings_from(slabs, settings)
         return self.changed(white_level=white, in_colour=in_colour, **found)
 
@@ -171,8 +174,9 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
         if opaque is not None and not opaque.all():
             found = outline.of_mask(opaque)
         else:
-            found = finding.find_slab(rgb, settings.belt)
-        if bare := finding.is_bare(rgb, found, settings.belt, settings.empty_below):
+            found = Outline() if settings.fills_frame else finding.find_slab(rgb, settings.belt)
+        empty_below = settings.empty_below * (not settings.fills_frame or bool(settings.standards))
+        if bare := finding.is_bare(rgb, found, settings.belt, empty_below):
             found = Outline()
         area = rgb[found.box].size / 3
         return SlabMeasurement(

@@ -24,6 +24,8 @@ class SlabSettings(ProductSettings):
     """The belt's RGB."""
     on_belt: bool | None = None
     """True refuses a frame in which no slab's edge is found; False expects stone to fill it."""
+    fills_frame: bool = False
+    """Whether all of each picture is stone, so that no outline is looked for."""
     empty_below: float = 50.0
     """A flat frame darker than this is an empty belt."""
     in_colour: bool | None = None

@@ -6,6 +6,7 @@ Points are complex, x + iy, in pixels of the frame.
 import cv2
 import numpy as np
 
+from inspector.products.slab import outline
 from inspector.products.slab.outline import Box, Outline
 from inspector_models.arrays import Array
 
@@ -13,8 +14,10 @@ _BAND = 0.07  # Of the width: how far inside its rectangle a side may run.
 _LEAST_SEEN = 0.2  # Of a side.
 _ON_LINE = 1.0  # Cells.
 _PROBES = 24
+_SQUARE, _OUTGROWTH = 0.96, 0.3  # Of its rectangle, and of its width.
 _ASKEW = np.radians(0.6)
-_BLURRED_PX = 3
+_BLURRED_PX, _SOFT_PX = 3, 1.5
+_STEEPNESS = 0.05
 _LEAST_STEP = 20  # Grey levels.
 _CLEAR_STEP = 4  # Times the usual one beside it.
 
@@ -63,10 +66,13 @@ def _sharpened(ends: Array, frame: Array, cell: float) -> Array:
     # Speckled stone may differ from its belt in nothing but its scatter.
     profiles = np.concatenate([halves.mean(axis=1), halves.std(axis=1)], axis=2)
     between = depths[1:] - 0.5
-    steps = np.linalg.norm(np.diff(profiles, axis=1), axis=2)
-    # The edge of a shadow lies further out.
+    changes = np.diff(profiles, axis=1)
+    steps = np.linalg.norm(changes, axis=2)
+    # The edge of a shadow is softer, and lies further out.
+    slopes = cv2.GaussianBlur(changes, (0, 1), max(cell / 2, _SOFT_PX))
+    sharp = np.maximum(np.sum(changes * (changes - slopes), axis=2) / (steps + 1e-6), 0)
     nearness = np.exp(-0.5 * (between / (2 * cell + 1.5)) ** 2)
-    steepest = between[(steps * nearness).argmax(axis=1), None]
+    steepest = between[((sharp + _STEEPNESS * steps) * nearness).argmax(axis=1), None]
     steps *= np.abs(between - steepest) <= cell / 2 + 1.5
     weights = np.maximum(steps - 0.3 * steps.max(axis=1, keepdims=True), 0) + 1e-9
     quarters = ends[0] + (ends[1] - ends[0]) * np.array([0.25, 0.75])
@@ -132,12 +138,22 @@ class Overview:
         return int(left), int(top), int(width), int(height)
 
 
+def _without_outgrowths(points: Array, plan: Array) -> Array:
+    """A stain that clings to the outline must not tilt the rectangle, or widen it."""
+    if outline.fill_of(points) > _SQUARE:
+        return points
+    side = int(_OUTGROWTH * min(cv2.minAreaRect(points)[1])) | 1
+    cores = outline.regions(cv2.morphologyEx(plan, cv2.MORPH_OPEN, outline.square(side)))
+    is_squarer = cores and outline.fill_of(cores[0]) > outline.fill_of(points)
+    return cores[0] if is_squarer else points
+
+
 def corners_of(found: Outline, frame: Array, view: Overview) -> tuple[Array, bool]:
     """Return them clockwise, and whether each side is in view."""
     plan = view.plan
     contours = cv2.findContours(plan, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     points = max(contours, key=len)[:, 0]
-    centre, size, angle = cv2.minAreaRect(points)
+    centre, size, angle = cv2.minAreaRect(_without_outgrowths(points, plan))
     around = cv2.boxPoints((centre, (size[0] + 1, size[1] + 1), angle)) @ [1, 1j]
     around = around[np.argsort(np.angle(around - around.mean()))]
     in_view = ((points > 0) & (points < np.array(plan.shape[::-1]) - 1)).all(axis=1)

@@ -12,6 +12,7 @@ from inspector_models.arrays import Array
 
 LEAST_CONTRAST = 12
 CLEAR_CONTRAST = 35
+_FAINTEST = 8
 _LEAST_SHARE, _SMALL = 0.008, 0.02
 _LEAST_SOLIDITY, _LEAST_BROKEN_SOLIDITY = 0.8, 0.55
 _LEAST_SHARPNESS = 0.55
@@ -23,6 +24,7 @@ RAIL = 0.15  # Of the frame.
 _CRISP = 0.6
 _FLAWLESS = 0.995  # Of an outline.
 _TO_CUT_LOWER, _TO_TAKE_SHADE = (1.1, 0.003), (1.25, 0.03)  # So much larger, or squarer.
+_FAR_LARGER, _SLAB_LIKE = 1.2, 0.8
 _FAINT = 0.15
 _DIM, _LEAST_DIM = 0.1, 6  # Of the slab's contrast; and in cells.
 _SHADE, _GLOSS = 0.35, 1.6  # Of the light.
@@ -99,8 +101,12 @@ class Silhouette(NamedTuple):
 
     def beats(self, other: "Silhouette", larger: float, squarer: float) -> bool:
         """A lower cut must add stone, and no stain of the belt; a little must square it up."""
+        if self.area > _FAR_LARGER * other.area and min(self.fill, self.crispness) > _SLAB_LIKE:
+            return True
         if self.area > larger * other.area:
             return self.fill > other.fill - 0.03
+        if other.area / _TO_CUT_LOWER[0] < self.area <= other.area:  # The other has a stain on it.
+            return self.fill > other.fill + _TO_TAKE_SHADE[1] and self.crispness >= other.crispness
         is_clearer = other.contrast < _FAINT * self.contrast
         return self.area > other.area and (is_clearer or self.fill > other.fill + squarer)
 
@@ -191,25 +197,38 @@ def _solid_shape(distance: Array, level: float, is_known: bool) -> Silhouette | 
     return Silhouette(plan, stone, area, fill, crispness, contrast, contours[1:])
 
 
+def _largest_channel(differences: Array) -> Array:
+    red, green, blue = cv2.split(differences)
+    return cv2.max(cv2.max(red, green), blue)
+
+
 def _distances(small: Array, belt: Array) -> Iterator[tuple[bool, Array]]:
-    """Yield how far each cell is from the belt in any shade, and then from the belt as it is."""
-    grounds = [np.array([*belt, 0.0])]
-    if belt.max() > _SHOWS_SHADOWS:
+    """Yield how far each cell is from the belt in any shade, and then from the belt as it is.
+
+    The belt is a colour, or a picture.
+    """
+    ground = belt if belt.ndim > 1 else np.array([*belt, 0.0])
+    if belt.ndim == 1 and belt.max() > _SHOWS_SHADOWS:
         # A coloured belt is known by its colour in more light too.
         most = _GLOSS if np.ptp(belt) > 0.4 * belt.max() else 1
         light = cv2.transform(small.astype(np.float32), belt[None] / (belt @ belt))
         light = light.clip(_SHADE, most)
-        grounds.insert(0, cv2.convertScaleAbs(cv2.merge([light * float(each) for each in belt])))
-    for ground in grounds:
-        planes = cv2.split(cv2.absdiff(small, ground))
-        yield ground.ndim > 1, cv2.max(cv2.max(planes[0], planes[1]), planes[2])
+        shaded = cv2.convertScaleAbs(cv2.merge([light * float(each) for each in belt]))
+        yield True, _largest_channel(cv2.absdiff(small, shaded))
+    plain = _largest_channel(cv2.absdiff(small, ground))
+    if belt.ndim > 1 or belt.max() <= _SHOWS_SHADOWS:
+        brighter = _largest_channel(cv2.subtract(small, ground))
+        darker = cv2.compare(cv2.subtract(plain, brighter), _FAINTEST, cv2.CMP_GT)  # type: ignore[call-overload]
+        if cv2.countNonZero(darker) > _LEAST_SHARE * darker.size:
+            yield True, brighter
+    yield False, plain
 
 
 def _at_best_level(distance: Array, is_known: bool) -> Silhouette | None:
     otsu = cv2.threshold(distance, 0, 1, cv2.THRESH_OTSU)[0]
     best = _solid_shape(distance, otsu, is_known)
     # A dim end, or a dark slab with bright veins, has its step well under Otsu's level.
-    for level in dict.fromkeys(max(otsu / part, LEAST_CONTRAST / 1.5) for part in (2.5, 6)):
+    for level in dict.fromkeys(max(otsu / part, _FAINTEST) for part in (2.5, 6)):
         if best and best.crispness > _FLAWLESS and np.sum(distance > level) < 1.1 * best.area:
             continue
         found = _solid_shape(distance, level, is_known)
@@ -218,13 +237,17 @@ def _at_best_level(distance: Array, is_known: bool) -> Silhouette | None:
     return best
 
 
-def find(small: Array, belts: list[Array], is_known: bool) -> Silhouette | None:
-    """With `is_known`, the first belt is the line's own."""
+def find(
+    small: Array, belts: list[Array], is_known: bool, window: tuple[slice, slice] = np.s_[:, :]
+) -> Silhouette | None:
+    """With `is_known`, the first belt is the line's own. Nothing outside the window counts."""
     best = None
     for colour in belts:
         is_the_belt = is_known and colour is belts[0]
         for is_shaded, distance in _distances(small, colour):
-            found = _at_best_level(distance, is_the_belt)
+            within = np.zeros_like(distance)
+            within[window] = distance[window]
+            found = _at_best_level(within, is_the_belt)
             if not found or (not is_the_belt and found.may_be_ground(small, is_shaded)):
                 continue
             if not best or found.beats(best, *_TO_TAKE_SHADE):

@@ -79,4 +79,4 @@ def test_a_broad_band_of_the_stone_is_never_taken_for_a_slab(seed):
     image = np.where((np.abs(wave - 170) < 70)[..., None], (222, 220, 215), 25).astype(np.uint8)
     with pytest.raises(ImageError, match="--fills-frame"):
         PRODUCT.measure(image)
-    assert found_mask(Slab(["colour"], on_belt=False), image).all()
+    assert found_mask(Slab(["colour"], fills_frame=True), image).all()

@@ -24,6 +24,7 @@ def split(
     chosen: Array,
     solidities: Array,
     bounds: tuple[int, int, int, int],
+    boldness: float,
 ) -> tuple[Array, Array, Array, Array, Array, int]:
     """Return the fields of a `Separation`. `solidities` are those of the `chosen` blobs."""
     runs, first_run, areas = blobs
@@ -36,6 +37,7 @@ def split(
     )
     thicknesses = outlines.thicknesses(first_point, first_loop, areas[wanted], convex[wanted])
     ends, shapes, first_notch = notches.find(points, first_point, first_loop, thicknesses, crisp)
+    shapes[:, notches.STRENGTH] *= boldness
     targets, costs = bridges.candidates(
         flat, threshold, points, ends, shapes, first_notch[first_loop], thicknesses
     )
