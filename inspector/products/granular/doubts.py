@@ -16,7 +16,7 @@ from inspector.products.granular.settings import Polarity
 from inspector_models.arrays import Array
 
 _MOST_OVERLOOKED, _MOST_LOST, _MOST_SHADOW = 0.3, 0.08, 0.45
-_STRIPED, _SLENDER = 0.2, 3.5
+_SLENDER, _STRIPED = (1.5, 4.0), (0.4, 0.2)  # The more slender, the fewer need lie so.
 _GRAIN_A_STRIPE = 7  # In width.
 _STRAY_EDGES = 10  # So many say nothing, however few the grains.
 _BLACK, _WHITE = 40, 200
@@ -66,11 +66,13 @@ class Doubts:
     def is_striped(self) -> bool:
         """Whether slender parts lie side by side, far more often than chance would lay them."""
         areas, widths = self.separation.table[AREA], self.separation.table[WIDTH]
-        if not self.was_searched or areas.sum() < _SLENDER * (widths @ widths):
+        slenderness = areas.sum() / max(widths @ widths, 1)
+        if not self.was_searched or slenderness < _SLENDER[0]:
             return False
         cover = self.segmentation.greys.size / self.view.field.area
         entries, near = self._gaps_among(_GRAIN_A_STRIPE * self.separation.typical_width)
-        return near > (_STRIPED + 2 * cover) * entries + _STRAY_EDGES
+        by_chance = 2 * cover + np.interp(slenderness, _SLENDER, _STRIPED)
+        return bool(near > by_chance * entries + _STRAY_EDGES)
 
     @cached_property
     def overlooked(self) -> float:

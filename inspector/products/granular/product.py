@@ -53,7 +53,8 @@ class Granular(Product[GranularSettings, GranularMeasurement]):
 
     @classmethod
     def stored(cls, settings: dict[str, Any]) -> Self:
-        return cls(**{"of_format_1": "focus_spread_px" not in settings} | settings)
+        is_first = "focus_spread_px" not in settings
+        return super().stored({"of_format_1": is_first} | settings)
 
     def find(
         self, image: Array, context: GranularContext | None, white_level: int | None

@@ -25,6 +25,16 @@ class Conveyor(NamedTuple):
     is_upright: bool = False
     """Whether it runs up or down."""
 
+    def has_two_rails(self, small: Array) -> bool:
+        across = int(self.is_upright)
+        return bool(self.window[across].start and self.window[across].stop < small.shape[across])
+
+    def placed(self, plan: Array, small: Array) -> Array:
+        """Return a plan of the window as one of the whole overview."""
+        whole = np.zeros(small.shape[:2], np.uint8)
+        whole[self.window] = plan
+        return whole
+
     def hides_an_end(self, plan: Array, small: Array) -> bool:
         """Say whether no edge shows at an end of a plan: a roller there has the slab's colour."""
         if self.rollers is None:
@@ -32,7 +42,7 @@ class Conveyor(NamedTuple):
         if self.is_upright:
             plan, small = plan.T, small.transpose(1, 0, 2)
         rows = np.flatnonzero(plan.any(axis=1))
-        rows = rows[rows.size // 5 : -(rows.size // 5) or None, None]
+        rows = rows[rows.size // 5 : rows.size - rows.size // 5, None]
         for way in (1, -1):
             ends = plan[rows, ::way].argmax(axis=2)
             outside, inside = (
@@ -52,7 +62,16 @@ def _between_rails(small: Array) -> slice | None:
     for strip in (small[:, :margin], small[:, -margin:]):
         colours = cv2.reduce(strip, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0]
         is_rail &= np.abs(colours - np.median(colours[::4], axis=0)).max(axis=1) > _RAIL_CONTRAST
-    rails, third = np.flatnonzero(is_rail), height // 3
+    # A seam of the belt runs under the slab, and a rail does not.
+    middles = cv2.reduce(small[:, margin:-margin], 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0]
+    is_rail &= np.abs(middles - colours).max(axis=1) < _RAIL_CONTRAST
+    # With belt beyond it, a rail hides nothing.
+    is_rail[: height // 2] &= is_rail[0]
+    is_rail[height // 2 :] &= is_rail[-1]
+    # A slope of light has no edge.
+    steps = cv2.morphologyEx(colours[:, None], cv2.MORPH_GRADIENT, np.ones((5, 1)))
+    rails = np.flatnonzero(is_rail & (steps.max(axis=(1, 2)) > _RAIL_CONTRAST))
+    third = height // 3
     if not rails.size or is_rail[third:-third].any():
         return None
     top = rails[rails < third].max(initial=-1 - _CLEAR_OF_RAILS) + 1 + _CLEAR_OF_RAILS
@@ -68,6 +87,8 @@ def _is_ribbed(levels: Array) -> bool:
 def _rollers(small: Array, rows: slice) -> Array | None:
     """Carry upright rollers through the frame, from the strips above and below the slab."""
     view = small[rows]
+    if len(view) < 2 * _STRIP:
+        return None
     upper, lower = (each.mean(axis=0, dtype=np.float32) for each in (view[:_STRIP], view[-_STRIP:]))
     if not (_is_ribbed(upper[:, 1]) and _is_ribbed(lower[:, 1])):
         return None
@@ -86,7 +107,7 @@ def _rollers(small: Array, rows: slice) -> Array | None:
             (lower, columns + int(tilt) * (1 - down)),
         )
     )
-    return cv2.convertScaleAbs(above + down[..., None] * (below - above))
+    return np.asarray(cv2.convertScaleAbs(above + down[..., None] * (below - above)))
 
 
 def _past_a_slab(small: Array, upper: Array, lower: Array) -> Array | None:

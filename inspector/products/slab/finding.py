@@ -12,14 +12,16 @@ from inspector_models.arrays import Array
 
 _RIM_PATCHES = 20
 _SAMPLES = 12
-_CRISP_ENOUGH, _CRISP_ON_ROLLERS = 0.88, 0.75  # Of an outline.
 _DARK = 70
+_EVEN_RIM = 0.7  # Of its patches.
 _LEAST_LIGHT = 0.75
 _UNLIKE = 1.6  # In brightness, between the rim and the inside.
 _LEAST_SURROUND = 0.25
 _MANY_THINGS = 15
 _LEAST_THING, _LEAST_RAGGED_THING = 0.008, 0.08  # Of the frame.
 _FLAT_BELT = 6.0  # The deviation of grey levels, after shading is taken off.
+_EMPTY = Outline(shows_conveyor=True)
+_IN_DOUBT = Outline(in_doubt=True, shows_something=True)
 
 
 @lru_cache(maxsize=8)
@@ -57,7 +59,8 @@ def _may_hide_a_slab(samples: Array, known_belt: Colour | None) -> bool:
     rim, inside = np.sort(levels[:_RIM_PATCHES]), np.sort(levels[_RIM_PATCHES:])
     middle = rim[_RIM_PATCHES // 2]
     is_unlike = max(inside[-2] / (middle + 1), middle / (inside[1] + 1)) > _UNLIKE
-    return bool(known_belt or middle < _DARK or is_unlike)
+    is_framed = np.ptp(inside[1:-1]) > _UNLIKE * np.ptp(rim) + LEAST_CONTRAST
+    return bool(known_belt or middle < _DARK or is_unlike or is_framed)
 
 
 def _has_uneven_rim(samples: Array) -> bool:
@@ -104,24 +107,43 @@ def _on_conveyor(
     rgb: Array, small: Array, seen: conveyor.Conveyor, known_belt: Colour | None
 ) -> Outline | None:
     """Look between the rails, and past the rollers. None says that they may be neither."""
-    view = small[seen.window]
-    if seen.rollers is None:
+    view = np.ascontiguousarray(small[seen.window])
+    rollers = None if seen.rollers is None else np.ascontiguousarray(seen.rollers[seen.window])
+    if rollers is None and not (known_belt or _has_even_rim(view)):
+        return None
+    if rollers is None:
         belts = _belt_candidates(view[_patches(*view.shape[:2])].astype(np.float32), known_belt)
     else:
-        belts = [seen.rollers]
-    found = silhouettes.find(small, belts, bool(known_belt), seen.window)
-    least = _CRISP_ENOUGH if seen.rollers is None else _CRISP_ON_ROLLERS
-    if found and seen.hides_an_end(found.plan, small):
-        return Outline(in_doubt=True, shows_something=True)
-    if found and found.crispness > least and (known_belt or found.is_plain(small)):
-        return outline.of_plans(found.stone, found.plans(small), small, rgb, seen.window)
-    if seen.rollers is not None:
-        unlike = cv2.absdiff(view, seen.rollers[seen.window]).max(axis=2) > CLEAR_CONTRAST
+        belts = [rollers]
+    found = silhouettes.find(view, belts, bool(known_belt))
+    if found and found.is_crisp and not outline.is_across(outline.regions(found.plan)[0], view):
+        if seen.hides_an_end(found.plan, view):
+            return _IN_DOUBT
+        if known_belt or (found.is_plain(view) and (rollers is None or found.is_square)):
+            pieces = [each for each in found.plans(view)[1:] if not outline.border_share(each)]
+            stone, *plans = (
+                seen.placed(each, small) for each in (found.stone, found.plan, *pieces)
+            )
+            return outline.of_plans(stone, plans, small, rgb, seen.window)
+    if rollers is not None:
+        unlike = cv2.absdiff(view, rollers).max(axis=2) > CLEAR_CONTRAST
         if unlike.mean() > _LEAST_RAGGED_THING:
-            return Outline(in_doubt=True, shows_something=True)
-        return Outline(shows_conveyor=True) if known_belt else None
-    is_empty = known_belt and not found and _is_belt(light.reading(view[::4, ::4]).rgb, known_belt)
-    return Outline(shows_conveyor=True) if is_empty and _is_flat(view) else None
+            return _IN_DOUBT if found or known_belt else None
+        return _EMPTY if known_belt else None
+    if belts and not known_belt and seen.has_two_rails(small):
+        inner = rectangles.find(view)
+        if not (inner and inner.is_sure):
+            return _IN_DOUBT  # Or else the belt between the rails would pass for a slab.
+        plan = seen.placed(inner.plan, small)
+        return outline.of_plans(plan, [plan], small, rgb, seen.window)
+    if known_belt and not found and _is_belt(light.reading(view[::4, ::4]).rgb, known_belt):
+        return _EMPTY if _is_flat(view) and not rectangles.find(view) else None
+    return None
+
+
+def _has_even_rim(view: Array) -> bool:
+    levels = view[_patches(*view.shape[:2])][:_RIM_PATCHES].mean(axis=(1, 2))
+    return bool(np.mean(np.abs(levels - np.median(levels)) < CLEAR_CONTRAST / 2) > _EVEN_RIM)
 
 
 def _is_belt(colour: Array, belt: Colour, least_light: float = _LEAST_LIGHT) -> bool:
@@ -150,7 +172,7 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     if not (belts or may_hide):
         return Outline()
     found = silhouettes.find(small, belts, bool(known_belt))
-    is_sharp = found and found.crispness > _CRISP_ENOUGH
+    is_sharp = found and found.is_crisp
     is_crisp = found and is_sharp and (known_belt or found.is_plain(small))
     if (not is_crisp and (may_hide or is_sharp)) or (found and _is_mixed(found.plan, small)):
         inner = rectangles.find(small)
@@ -161,14 +183,14 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
         ):
             return outline.of_plans(inner.plan, [inner.plan], small, rgb)
         if inner and not is_crisp and (known_belt or inner.clear_sides > 2):
-            return Outline(in_doubt=True, shows_something=True)
+            return _IN_DOUBT
     if found and not known_belt and _is_conveyor(found.plan, small):
-        return Outline(in_doubt=True, shows_something=True)
+        return _IN_DOUBT
     if found and is_crisp:
         return outline.of_plans(found.stone, found.plans(small), small, rgb)
     is_stark = found and not outline.border_share(found.plan) and found.contrast > CLEAR_CONTRAST
     if is_sharp or is_stark:
-        return Outline(in_doubt=True, shows_something=True)
+        return _IN_DOUBT
     return Outline(in_doubt=_has_dark_surround(small))
 
 

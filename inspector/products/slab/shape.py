@@ -18,7 +18,8 @@ from inspector_models.arrays import Array
 _MOST_OUT_OF_VIEW = 0.01
 _LEAST_GAP = 6  # Cells.
 _STEEPER, _NEARLY = 1.2, 0.65
-_LARGEST_SPECKLE, _MANY_SPECKLES = 3, 5  # The radius in cells.
+_LARGEST_SPECKLE = 55  # Cells.
+_MANY_SPECKLES = 5
 _GRID = 300  # Along the length, for the largest whole rectangle.
 
 
@@ -72,7 +73,7 @@ def _is_mottle(gap: Array, inside: Array, plan: Array, slopes: Array) -> bool:
 
 def _is_speckle(gap: Array, plan: Array, small: Array) -> bool:
     """Say whether the stone has many spots of a small gap's colour and width."""
-    if outline.eroded(gap, 2 * _LARGEST_SPECKLE + 1).any():
+    if gap.sum() > _LARGEST_SPECKLE:
         return False
     stone = np.array(cv2.mean(small, plan)[:3])
     towards = cv2.mean(small, gap)[:3] - stone

@@ -16,9 +16,9 @@ _ON_LINE = 1.0  # Cells.
 _PROBES = 24
 _SQUARE, _OUTGROWTH = 0.96, 0.3  # Of its rectangle, and of its width.
 _ASKEW = np.radians(0.6)
-_BLURRED_PX, _SOFT_PX = 3, 1.5
-_STEEPNESS = 0.05
-_LEAST_STEP = 20  # Grey levels.
+_BLURRED_PX = 3
+_SHADOW, _ROUGH = 0.9, 2  # Times the belt's level, and its scatter.
+_FAINTEST_STEP, _LEAST_STEP = 3, 20  # Grey levels.
 _CLEAR_STEP = 4  # Times the usual one beside it.
 
 
@@ -58,6 +58,22 @@ def _across(ends: Array, frame: Array, depths: Array) -> Array:
     return seen.astype(np.float32)
 
 
+def _past_shadow(profile: Array, edge: int) -> int:
+    """Return the place of a sharper edge further in, if an even shade of the belt lies between."""
+    darkest = profile[edge:, :3].sum(axis=1).min()
+    if darkest > _SHADOW * profile[0, :3].sum() or edge + _BLURRED_PX >= len(profile) - 1:
+        return edge
+    changes = np.diff(profile, axis=0)
+    sharpness = np.linalg.norm(changes - cv2.GaussianBlur(changes, (1, 0), 0, sigmaY=1.5), axis=1)
+    inner = edge + _BLURRED_PX + int(sharpness[edge + _BLURRED_PX :].argmax())
+    shade, belt = profile[inner - 2], profile[0]
+    is_shade = (
+        shade[:3].sum() < _SHADOW * belt[:3].sum() and shade[3:].max() < _ROUGH * belt[3:].max()
+    )
+    is_sharper = sharpness[inner] > max(sharpness[edge], _FAINTEST_STEP)
+    return inner if is_shade and is_sharper else edge
+
+
 def _sharpened(ends: Array, frame: Array, cell: float) -> Array:
     """Move each half of a side to where the frame's own pixels change most steeply."""
     reach = int(4 * cell + 3)
@@ -66,13 +82,10 @@ def _sharpened(ends: Array, frame: Array, cell: float) -> Array:
     # Speckled stone may differ from its belt in nothing but its scatter.
     profiles = np.concatenate([halves.mean(axis=1), halves.std(axis=1)], axis=2)
     between = depths[1:] - 0.5
-    changes = np.diff(profiles, axis=1)
-    steps = np.linalg.norm(changes, axis=2)
-    # The edge of a shadow is softer, and lies further out.
-    slopes = cv2.GaussianBlur(changes, (0, 1), max(cell / 2, _SOFT_PX))
-    sharp = np.maximum(np.sum(changes * (changes - slopes), axis=2) / (steps + 1e-6), 0)
+    steps = np.linalg.norm(np.diff(profiles, axis=1), axis=2)
     nearness = np.exp(-0.5 * (between / (2 * cell + 1.5)) ** 2)
-    steepest = between[((sharp + _STEEPNESS * steps) * nearness).argmax(axis=1), None]
+    places = (steps * nearness).argmax(axis=1)
+    steepest = between[[_past_shadow(*each) for each in zip(profiles, places, strict=True)], None]
     steps *= np.abs(between - steepest) <= cell / 2 + 1.5
     weights = np.maximum(steps - 0.3 * steps.max(axis=1, keepdims=True), 0) + 1e-9
     quarters = ends[0] + (ends[1] - ends[0]) * np.array([0.25, 0.75])

@@ -12,7 +12,7 @@ from inspector_models.arrays import Array
 
 LEAST_CONTRAST = 12
 CLEAR_CONTRAST = 35
-_FAINTEST = 8
+_FAINTEST, _EVIDENT = 8, 22
 _LEAST_SHARE, _SMALL = 0.008, 0.02
 _LEAST_SOLIDITY, _LEAST_BROKEN_SOLIDITY = 0.8, 0.55
 _LEAST_SHARPNESS = 0.55
@@ -22,9 +22,10 @@ _LEAST_CORE = 0.1
 _LEAST_PIECE = 0.03  # Of the largest.
 RAIL = 0.15  # Of the frame.
 _CRISP = 0.6
-_FLAWLESS = 0.995  # Of an outline.
+_CRISP_IF_SQUARE, _CRISP_ENOUGH, _FLAWLESS = 0.75, 0.88, 0.995  # Of an outline.
 _TO_CUT_LOWER, _TO_TAKE_SHADE = (1.1, 0.003), (1.25, 0.03)  # So much larger, or squarer.
-_FAR_LARGER, _SLAB_LIKE = 1.2, 0.8
+_FAR_LARGER, _COMPARABLE = 1.2, 1.5  # In area.
+_SLAB_LIKE, _SQUARE_FILL = 0.8, 0.965
 _FAINT = 0.15
 _DIM, _LEAST_DIM = 0.1, 6  # Of the slab's contrast; and in cells.
 _SHADE, _GLOSS = 0.35, 1.6  # Of the light.
@@ -99,9 +100,24 @@ class Silhouette(NamedTuple):
     others: list[Array]
     """The contours of whatever else is unlike the belt."""
 
+    @property
+    def is_square(self) -> bool:
+        return self.fill > _SQUARE_FILL
+
+    @property
+    def is_crisp(self) -> bool:
+        """Speckles and rollers break up an edge, which a rectangle makes up for."""
+        is_evident = (
+            self.is_square and self.contrast > _EVIDENT and not outline.border_share(self.plan)
+        )
+        return self.crispness > (_CRISP_IF_SQUARE if is_evident else _CRISP_ENOUGH)
+
     def beats(self, other: "Silhouette", larger: float, squarer: float) -> bool:
         """A lower cut must add stone, and no stain of the belt; a little must square it up."""
-        if self.area > _FAR_LARGER * other.area and min(self.fill, self.crispness) > _SLAB_LIKE:
+        ratio = self.area / other.area
+        if self.is_crisp != other.is_crisp and 1 / _COMPARABLE < ratio < _COMPARABLE:
+            return self.is_crisp
+        if ratio > (_FAR_LARGER if self.is_crisp else _COMPARABLE**2) and self.fill > _SLAB_LIKE:
             return True
         if self.area > larger * other.area:
             return self.fill > other.fill - 0.03
@@ -237,17 +253,13 @@ def _at_best_level(distance: Array, is_known: bool) -> Silhouette | None:
     return best
 
 
-def find(
-    small: Array, belts: list[Array], is_known: bool, window: tuple[slice, slice] = np.s_[:, :]
-) -> Silhouette | None:
-    """With `is_known`, the first belt is the line's own. Nothing outside the window counts."""
+def find(small: Array, belts: list[Array], is_known: bool) -> Silhouette | None:
+    """With `is_known`, the first belt is the line's own."""
     best = None
     for colour in belts:
         is_the_belt = is_known and colour is belts[0]
         for is_shaded, distance in _distances(small, colour):
-            within = np.zeros_like(distance)
-            within[window] = distance[window]
-            found = _at_best_level(within, is_the_belt)
+            found = _at_best_level(distance, is_the_belt)
             if not found or (not is_the_belt and found.may_be_ground(small, is_shaded)):
                 continue
             if not best or found.beats(best, *_TO_TAKE_SHADE):

@@ -218,3 +218,45 @@ def test_the_background_is_found_under_a_half_filled_frame(flip):
 def test_a_heap_is_not_taken_for_a_tight_layer(particles):
     frame, _ = render(Mill(particles=particles), np.random.default_rng(1))
     assert Granular().measure(frame).size_reason.code == "too_crowded"
+
+
+@cache
+def _beans():
+    return scenes.layer(np.random.default_rng(4), "oval", 30, 0.12, touching=False)
+
+
+def _shrunk(fine):
+    size = (fine.shape[1] // scenes.FINE, fine.shape[0] // scenes.FINE)
+    small = cv2.resize(fine.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+    noise = np.random.default_rng(0).normal(0, 2, small.shape)
+    return as_bytes(cv2.GaussianBlur(small, (0, 0), 0.7) + noise)
+
+
+@pytest.mark.parametrize("ground", [(22, 22, 24), (40, 85, 170)])
+def test_one_grain_in_seven_of_a_dark_colour_is_counted(ground):
+    scene = scenes.layer(np.random.default_rng(2), "round", 30, 0.3)
+    kinds = np.where(scene.fine_labels > 0, 1 + (scene.fine_labels % 7 == 0), 0)
+    image = _shrunk(np.array([ground, (222, 190, 130), (70, 45, 35)])[kinds])
+    assert Granular().measure(image).size.grains == approx(len(scene.truth), rel=0.05)
+
+
+def _under_hard_light(levels):
+    is_grain = _beans().fine_labels > 0
+    casts = [np.roll(is_grain, (step, step), (0, 1)) for step in range(0, 19, 3)]
+    return _shrunk(np.where(is_grain, levels, np.where(np.any(casts, axis=0), 130, 235)))
+
+
+def test_hard_shadows_are_cut_off_black_grains():
+    assert Granular().measure(_under_hard_light(30)).size.d50 == approx(_beans().size.d50, rel=0.04)
+
+
+def test_hard_shadows_among_the_grains_own_levels_are_refused():
+    faces = np.where(_beans().fine_labels % 3 == 0, 135, 70)
+    assert Granular().measure(_under_hard_light(faces)).size_reason.code == "shadowed"
+
+
+def test_bold_stripes_are_not_sized_as_grains():
+    labels = _beans().fine_labels
+    is_stripe = np.arange(labels.shape[1]) % 24 < 9
+    size = Granular().measure(_shrunk(np.where((labels > 0) & ~is_stripe, 45, 235))).size
+    assert size is None or size.d50 == approx(_beans().size.d50, rel=0.1)

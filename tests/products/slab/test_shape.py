@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from pytest import approx
@@ -181,3 +182,47 @@ def test_a_bright_roller_along_an_end_is_no_part_of_the_slab():
     shape = shape_of(photograph(cover_of(placed(corners(300, 200), 4)), belt=belt))
     assert (shape.length, shape.width) == approx((300, 200), rel=0.004)
     assert shape.out_of_square_deg < 0.4
+
+
+def _with_rails(belt):
+    belt[:18], belt[-18:] = (165, 168, 172), (150, 152, 158)
+    return belt
+
+
+def _rollers():
+    phase = np.arange(scenes.SIZE[1]) % 40 / 28
+    levels = np.where(phase < 1, 60 + 80 * np.sin(np.pi * phase) ** 2, 18)
+    return np.ones((*scenes.SIZE, 3)) * levels[:, None]
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize(
+    ("belt", "stone"),
+    [
+        (_with_rails(np.full((*scenes.SIZE, 3), (40.0, 105, 70))), (140, 142, 145)),
+        (_with_rails(np.full((*scenes.SIZE, 3), 212.0)), (200, 180, 150)),
+        (_rollers(), (200, 180, 150)),
+        (_with_rails(_rollers()), (175, 95, 65)),
+    ],
+)
+def test_a_slab_between_rails_or_on_rollers(belt, stone, turned):
+    image = photograph(cover_of(placed(corners(300, 200), 3)), stone, belt)
+    shape = shape_of(np.ascontiguousarray(np.rot90(image, turned)))
+    assert (shape.length, shape.width) == approx((300, 200), rel=0.004)
+    assert shape.missing == []
+
+
+def test_a_dark_border_is_part_of_its_tile():
+    middle = cover_of(placed(corners(270, 170), 3))[..., None]
+    face = (45, 50, 75) + middle * np.subtract((220, 212, 195), (45, 50, 75))
+    belt = _with_rails(np.full((*scenes.SIZE, 3), 32.0))
+    shape = shape_of(photograph(cover_of(placed(corners(300, 200), 3)), face, belt))
+    assert (shape.length, shape.width) == approx((300, 200), rel=0.004)
+
+
+@pytest.mark.parametrize(("belt", "offset"), [(212, 5), (32, 14)])
+def test_a_shadow_is_no_part_of_the_slab(belt, offset):
+    cover = cover_of(placed(corners(300, 200), 3))
+    shadow = cv2.GaussianBlur(np.roll(cover, (offset, offset), (0, 1)), (0, 0), 2)[..., None]
+    shape = shape_of(photograph(cover, (140, 142, 145), belt * (1 - 0.45 * shadow) * np.ones(3)))
+    assert (shape.length, shape.width) == approx((300, 200), rel=0.004)
