@@ -8,7 +8,7 @@ import numpy as np
 
 from inspector.contracts import codes
 from inspector.contracts.messages import Reason
-from inspector.products.granular.kernels import probing, survey
+from inspector.products.granular.kernels import fates, probing, survey
 from inspector.products.granular.kernels.grains import AREA, WIDTH
 from inspector.products.granular.segment import Segmentation, View
 from inspector.products.granular.separation import Separation
@@ -17,6 +17,7 @@ from inspector_models.arrays import Array
 
 _MOST_OVERLOOKED, _MOST_LOST, _MOST_SHADOW = 0.3, 0.08, 0.45
 _SLENDER, _STRIPED = (1.5, 4.0), (0.4, 0.2)  # The more slender, the fewer need lie so.
+_UNEQUAL = 1.6
 _GRAIN_A_STRIPE = 7  # In width.
 _STRAY_EDGES = 10  # So many say nothing, however few the grains.
 _BLACK, _WHITE = 40, 200
@@ -65,9 +66,14 @@ class Doubts:
     @cached_property
     def is_striped(self) -> bool:
         """Whether slender parts lie side by side, far more often than chance would lay them."""
-        areas, widths = self.separation.table[AREA], self.separation.table[WIDTH]
+        parts = self.separation
+        areas, widths = parts.table[AREA][parts.whole], parts.table[WIDTH][parts.whole]
         slenderness = areas.sum() / max(widths @ widths, 1)
         if not self.was_searched or slenderness < _SLENDER[0]:
+            return False
+        # Stripes shorten towards a grain's rim, and grains that were laid in rows are alike.
+        small, large = (fates.weighted_rank(areas, areas, share) for share in (0.1, 0.9))
+        if large < _UNEQUAL * small:
             return False
         cover = self.segmentation.greys.size / self.view.field.area
         entries, near = self._gaps_among(_GRAIN_A_STRIPE * self.separation.typical_width)

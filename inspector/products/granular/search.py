@@ -33,11 +33,11 @@ _SMOOTHING_A_WIDTH, _LEAST_SMOOTHING_PX = 1 / 35, 0.8
 _FEW_HOLES = 5
 _FLAWLESS, _AS_SOUND = 0.8, 0.04
 _OVERLOOKED, _LOST, _SHADOWED = 0.15, 0.05, 0.3
-_FEWER = 0.6
 _DIM = 0.2  # Of the threshold.
 _CLEAN, _CLEAN_IN_NOISE = 0.93, 0.99
 _QUIET = 0.2  # Of the grains' level, in noise.
 _SHADES = (0.45, 1.0)
+_DEEPEST_SHADE = 0.3
 _MOST_CLOSED_COVER, _DENTED, _CREASED = 0.32, 0.012, 0.17
 _CLOSING_A_WIDTH = 0.25
 _ROUNDER, _WIDER = 0.8, 1.1
@@ -98,8 +98,7 @@ def _unaided(
         return found
     found = at_best_level(found)
     may_smooth = found.settings.contrast is None and not merits.is_tight(found)
-    found = _closed_if_better(_smoothed_if_better(found)) if may_smooth else found
-    return _with_stripes_joined(found) if found.doubts.is_striped else found
+    return _closed_if_better(_smoothed_if_better(found)) if may_smooth else found
 
 
 def _in_best_channels(
@@ -219,13 +218,22 @@ def _cut_at(found: GranularMeasurement, contrast: int) -> GranularMeasurement:
 
 
 def _without_shadows(found: GranularMeasurement) -> GranularMeasurement:
-    """Cut between a hard shadow and its grain, if that leaves the grains whole."""
+    """Cut between a hard shadow and its grain, by level or by tint, if the grain stays whole."""
     share, contrast = found.doubts.shadow
     if share < _SHADOWED:
         return found
-    higher = _cut_at(found, contrast)
-    keeps_grains = merits.grain_count(higher) > _LEAST_KEPT * merits.grain_count(found)
-    return higher if keeps_grains and _is_clean(higher) else found
+
+    def is_better(other: GranularMeasurement) -> bool:
+        keeps_grains = merits.grain_count(other) > _LEAST_KEPT * merits.grain_count(found)
+        return keeps_grains and other.doubts.shadow[0] < _SHADOWED and _is_clean(other)
+
+    if is_better(higher := _cut_at(found, contrast)):
+        return higher
+    if not found.settings.searches or found.view.image.ndim == 2:
+        return found
+    view = found.view.folded(_DEEPEST_SHADE)
+    tinted = finding.measured(view, "bright", found.settings, found.dirt)
+    return tinted if is_better(tinted) else found
 
 
 def _opened_up(low: GranularMeasurement) -> GranularMeasurement:
@@ -253,15 +261,6 @@ def _closed_if_better(found: GranularMeasurement) -> GranularMeasurement:
     is_rounder = merits.dent(closed) < _ROUNDER * dent
     is_wider = closed.separation.typical_width > _WIDER * width
     return closed if is_rounder and is_wider and closed.size else found
-
-
-def _with_stripes_joined(found: GranularMeasurement) -> GranularMeasurement:
-    """Bold stripes are as wide as the gaps between them."""
-    diameter = int(found.separation.typical_width + 2) | 1
-    view = found.view.closed(diameter, found.polarity)
-    joined = finding.measured(view, found.polarity, found.settings, found.dirt)
-    are_fewer = merits.grain_count(joined) < _FEWER * merits.grain_count(found)
-    return joined if are_fewer and _is_clean(joined) else found
 
 
 def _smoothed_if_better(sharp: GranularMeasurement) -> GranularMeasurement:

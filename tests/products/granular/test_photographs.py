@@ -258,5 +258,13 @@ def test_hard_shadows_among_the_grains_own_levels_are_refused():
 def test_bold_stripes_are_not_sized_as_grains():
     labels = _beans().fine_labels
     is_stripe = np.arange(labels.shape[1]) % 24 < 9
-    size = Granular().measure(_shrunk(np.where((labels > 0) & ~is_stripe, 45, 235))).size
-    assert size is None or size.d50 == approx(_beans().size.d50, rel=0.1)
+    found = Granular().measure(_shrunk(np.where((labels > 0) & ~is_stripe, 45, 235)))
+    assert found.size_reason.code == "misshapen"
+
+
+def test_long_grains_in_neat_rows_are_no_stripes():
+    fine = np.full((1200, 1500), 20, np.uint8)
+    for x in range(100, 1400, 45):
+        for y in (200, 600, 1000):
+            cv2.ellipse(fine, (x, y), (17, 70), 0, 0, 360, 220, -1)
+    assert Granular().measure(_shrunk(fine)).size.grains == 87

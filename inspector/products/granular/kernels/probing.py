@@ -14,8 +14,8 @@ from inspector_models.jit import inner, kernel
 
 _SAMPLES = (1000, 12_000)
 _BODY, _BEYOND = 0.22, 2.0  # Of a grain's width.
-_SHADE, _GLARE = 0.3, 1.25  # Of the ground's light.
-_LEAST_DISTANCE, _ROUGHNESS = 20, 4
+_SHADE, _USUAL_SHADE, _GLARE = 0.3, 0.5, 1.25  # Of the ground's light.
+_LEAST_DISTANCE, _OF_GROUND, _ROUGHNESS = 20, 0.14, 4
 _FEW, _PLENTY = 100, 150
 _WAYS = ((1, 0), (-1, 0), (0, 1), (0, -1))
 _PROBES, _SIDES, _LEAST_PROBES = 320, 8, 8
@@ -32,7 +32,7 @@ def _from_ground(image: Array, y: int, x: int, ground: Array) -> float:
         own += float(image[y, x, channel]) ** 2
         shared += float(image[y, x, channel]) * ground[channel]
         of_ground += ground[channel] ** 2
-    return distance(own, shared, of_ground, _SHADE, _GLARE) / math.sqrt(ground.size)
+    return distance(own, shared, of_ground, _USUAL_SHADE, _GLARE) / math.sqrt(ground.size)
 
 
 @inner
@@ -66,7 +66,10 @@ def _census(
     for index in range(count):
         distances[index] = _from_ground(image, places[index, 0], places[index, 1], ground)
         counts[min(int(distances[index]), 255)] += 1
-    least, beyond = max(_LEAST_DISTANCE, _ROUGHNESS * (_median(counts) + 0.5)), int(_BEYOND * width)
+    least, beyond = (
+        max(_LEAST_DISTANCE, _OF_GROUND * ground.mean(), _ROUGHNESS * (_median(counts) + 0.5)),
+        int(_BEYOND * width),
+    )
     found = 0
     for y, x in places[:count][distances > least]:
         near = far = 0
@@ -103,9 +106,9 @@ def _is_shade_of(image: Array, y: int, x: int, ground_y: int, ground_x: int) -> 
 
 @kernel
 def _probes(image: Array, flat: Array, outline: Array, first_point: Array, width: float) -> Array:
-    """Return rows of the side, whether it has a shadow's colour, and three levels inwards."""
+    """Return rows of the side, whether it and its depth are shade, and three levels inwards."""
     stride = first_point[-1] // _PROBES + 1
-    rows = np.empty((_PROBES + 1, 5), np.int64)
+    rows = np.empty((_PROBES + 1, 6), np.int64)
     ys, xs = np.empty(len(_DEPTHS), np.int64), np.empty(len(_DEPTHS), np.int64)
     count = grain = 0
     for point in range(0, first_point[-1], stride):
@@ -122,8 +125,9 @@ def _probes(image: Array, flat: Array, outline: Array, first_point: Array, width
             ys[index] = min(max(int(outline[1, point] + depth * in_y + 0.5), 0), len(flat) - 1)
         rows[count, 0] = int((math.atan2(in_y, in_x) / (2 * math.pi) + 1) * _SIDES + 0.5) % _SIDES
         rows[count, 1] = _is_shade_of(image, ys[2], xs[2], ys[0], xs[0])
+        rows[count, 2] = _is_shade_of(image, ys[3], xs[3], ys[0], xs[0])
         for index in range(1, len(_DEPTHS)):
-            rows[count, index + 1] = flat[ys[index], xs[index]]
+            rows[count, index + 2] = flat[ys[index], xs[index]]
         count += 1
     return rows[:count]
 
@@ -132,10 +136,10 @@ def _probes(image: Array, flat: Array, outline: Array, first_point: Array, width
 def _on_plateau(probes: Array, side: int, level: int) -> float:
     tolerance = _EVEN * level + 2
     on = count = 0
-    for own_side, is_shade, outer, middle, deep in probes:
+    for own_side, is_shade, goes_on, outer, middle, deep in probes:
         if own_side == side:
             is_even = max(abs(outer - level), abs(middle - level)) < tolerance
-            on += is_shade and is_even and deep > level + 2 * tolerance
+            on += is_shade and is_even and (deep > level + 2 * tolerance or not goes_on)
             count += 1
     return on / max(count, _LEAST_PROBES)
 
@@ -152,7 +156,7 @@ def shadow(
     most, cut = 0.0, 0
     for side in range(_SIDES):
         counts = np.zeros((2, 256), np.int64)
-        for own_side, is_shade, _, middle, deep in probes:
+        for own_side, is_shade, _, _, middle, deep in probes:
             if own_side == side and is_shade:
                 counts[0, middle] += 1
                 counts[1, deep] += 1
