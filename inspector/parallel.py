@@ -9,9 +9,11 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+import cv2
 from streamable import stream
 
 from inspector_drivers.processes import die_with_parent
@@ -58,6 +60,17 @@ def _work_on(batch: list[Any]) -> list[Any]:
         raise
 
 
+@contextmanager
+def _without_opencv_threads() -> Iterator[None]:
+    """A lock that one of them holds at a fork stays locked in the worker, for good."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
+
+
 def in_processes(
     work: Callable[[Item], Result], items: Iterable[Item], batch: int = 1
 ) -> Iterator[Result]:
@@ -70,7 +83,10 @@ def in_processes(
         yield from map(work, items)
         return
     fork = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(workers, fork, _start_worker, (work, os.getpid())) as pool:
+    with (
+        _without_opencv_threads(),
+        ProcessPoolExecutor(workers, fork, _start_worker, (work, os.getpid())) as pool,
+    ):
         # Unlike the pool's own map, this takes only about one batch ahead for each worker.
         yield from stream(items).group(batch).map(_work_on, concurrency=pool).flatten()
 

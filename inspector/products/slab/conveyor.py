@@ -1,5 +1,6 @@
 """What the margins of an overview show of the conveyor: rails along it, and rollers across it."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -14,16 +15,26 @@ _STRIP = 4  # Cells.
 _ROLLER_CONTRAST = 12  # The deviation of grey levels.
 _LEAST_ROLLERS = 5
 _ALIKE = 0.85
-_MOST_TILT = 0.03
+_REGULAR = 0.45  # Of the variance.
+_MOST_TILT = 0.05
+_PERSPECTIVES = np.exp(np.linspace(-0.16, 0.16, 41))
+_MOST_PEAKS = 3
+_MOST_HIDDEN = 0.04  # Of the slab.
 
 
 class Conveyor(NamedTuple):
     window: tuple[slice, slice]
-    """Between the rails."""
-    rollers: Array | None
+    """Between the rails, where those lie at the frame's sides."""
+    ground: Array | None = None
     """The overview as it would be with no slab."""
+    has_rollers: bool = False
     is_upright: bool = False
     """Whether it runs up or down."""
+
+    @property
+    def is_last_resort(self) -> bool:
+        """Rails that are carried through hide a slab of their colour, as narrow belts do."""
+        return self.ground is not None and not self.has_rollers
 
     def has_two_rails(self, small: Array) -> bool:
         across = int(self.is_upright)
@@ -35,43 +46,39 @@ class Conveyor(NamedTuple):
         whole[self.window] = plan
         return whole
 
-    def hides_an_end(self, plan: Array, small: Array) -> bool:
-        """Say whether no edge shows at an end of a plan: a roller there has the slab's colour."""
-        if self.rollers is None:
+    def hides_the_slab(self, plan: Array, view: Array) -> bool:
+        """Say whether much of it has the colour of the rollers, so that an end may not show."""
+        if self.ground is None or not self.has_rollers:
             return False
-        if self.is_upright:
-            plan, small = plan.T, small.transpose(1, 0, 2)
-        rows = np.flatnonzero(plan.any(axis=1))
-        rows = rows[rows.size // 5 : rows.size - rows.size // 5, None]
-        for way in (1, -1):
-            ends = plan[rows, ::way].argmax(axis=2)
-            outside, inside = (
-                small[:, ::way][rows, (ends + depths).clip(0, plan.shape[1] - 1)].mean(axis=(0, 1))
-                for depths in (np.array([-3, -2]), np.array([1, 2]))
-            )
-            if ends.min() > 0 and np.abs(inside - outside).max() < _ROLLER_CONTRAST:
-                return True
-        return False
+        distances = cv2.absdiff(view, self.ground[self.window]).max(axis=2)[plan > 0]
+        return bool(np.mean(distances < _ROLLER_CONTRAST) > _MOST_HIDDEN)
+
+    def turned(self) -> "Conveyor":
+        ground = None if self.ground is None else cv2.transpose(self.ground)
+        return Conveyor(self.window[::-1], ground, self.has_rollers, not self.is_upright)
+
+
+def _has_edge(colours: Array) -> Array:
+    """Say of each place of a profile whether it is near a step, as no slope of light is."""
+    steps = cv2.morphologyEx(colours[:, None], cv2.MORPH_GRADIENT, np.ones((5, 1)))
+    return np.asarray(steps.max(axis=(1, 2)) > _RAIL_CONTRAST)
 
 
 def _between_rails(small: Array) -> slice | None:
-    """Return the rows within any whose two ends both differ from their margins."""
+    """Return the rows within any at the top and the bottom that differ from the belt all along."""
     height, width = small.shape[:2]
-    margin = max(width // _MARGIN, 1)
-    is_rail = np.ones(height, bool)
-    for strip in (small[:, :margin], small[:, -margin:]):
-        colours = cv2.reduce(strip, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0]
-        is_rail &= np.abs(colours - np.median(colours[::4], axis=0)).max(axis=1) > _RAIL_CONTRAST
+    margin = width // _MARGIN
+    left, middle, right = (
+        cv2.reduce(strip, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0]
+        for strip in (small[:, :margin], small[:, margin:-margin], small[:, -margin:])
+    )
     # A seam of the belt runs under the slab, and a rail does not.
-    middles = cv2.reduce(small[:, margin:-margin], 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[:, 0]
-    is_rail &= np.abs(middles - colours).max(axis=1) < _RAIL_CONTRAST
-    # With belt beyond it, a rail hides nothing.
+    is_rail = np.abs(middle - right).max(axis=1) < _RAIL_CONTRAST
+    for colours in (left, right):
+        is_rail &= np.abs(colours - np.median(colours[::4], axis=0)).max(axis=1) > _RAIL_CONTRAST
     is_rail[: height // 2] &= is_rail[0]
     is_rail[height // 2 :] &= is_rail[-1]
-    # A slope of light has no edge.
-    steps = cv2.morphologyEx(colours[:, None], cv2.MORPH_GRADIENT, np.ones((5, 1)))
-    rails = np.flatnonzero(is_rail & (steps.max(axis=(1, 2)) > _RAIL_CONTRAST))
-    third = height // 3
+    rails, third = np.flatnonzero(is_rail & _has_edge(right)), height // 3
     if not rails.size or is_rail[third:-third].any():
         return None
     top = rails[rails < third].max(initial=-1 - _CLEAR_OF_RAILS) + 1 + _CLEAR_OF_RAILS
@@ -79,39 +86,60 @@ def _between_rails(small: Array) -> slice | None:
     return slice(int(top), int(bottom))
 
 
-def _is_ribbed(levels: Array) -> bool:
-    crossings = np.count_nonzero(np.diff(levels > levels.mean()))
-    return bool(levels.std() > _ROLLER_CONTRAST and crossings >= 2 * _LEAST_ROLLERS)
+def _is_ribbed(strip: Array) -> bool:
+    """Say whether it swings widely at one pitch, as the figure of stone does not."""
+    powers = np.abs(np.fft.rfft(strip[:, 1] - strip[:, 1].mean())) ** 2
+    at_a_pitch = np.convolve(powers[_LEAST_ROLLERS - 1 :], np.ones(3)).max()
+    return bool(strip[:, 1].std() > _ROLLER_CONTRAST and at_a_pitch > _REGULAR * powers.sum())
 
 
-def _rollers(small: Array, rows: slice) -> Array | None:
-    """Carry upright rollers through the frame, from the strips above and below the slab."""
-    view = small[rows]
-    if len(view) < 2 * _STRIP:
-        return None
+def _strips(view: Array) -> tuple[Array, Array]:
     upper, lower = (each.mean(axis=0, dtype=np.float32) for each in (view[:_STRIP], view[-_STRIP:]))
-    if not (_is_ribbed(upper[:, 1]) and _is_ribbed(lower[:, 1])):
+    return upper, lower
+
+
+def _sampled(strip: Array, places: Array) -> Array:
+    xs = places.astype(np.float32)
+    return cv2.remap(strip[None], xs, xs * 0, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+
+def _carried(small: Array, rows: slice) -> Array | None:
+    """Join what the strips above and below the slab show, if that is the same but for the view."""
+    upper, lower = _strips(small[rows])
+    height, middle = rows.stop - rows.start, (len(upper) - 1) / 2
+    columns, reach = np.arange(len(upper)) - middle, int(_MOST_TILT * height) + 1
+    if len(upper) < 4 * reach:
         return None
-    reach = int(_MOST_TILT * len(view)) + 1
-    match = cv2.matchTemplate(lower[None], upper[None, reach:-reach], cv2.TM_CCOEFF_NORMED)[0]
-    tilts = np.arange(-reach, reach + 1)
-    tilt = tilts[(match - 0.002 * np.abs(tilts)).argmax()]
-    if match.max() < _ALIKE:
-        return _past_a_slab(small, upper, lower)
-    down = ((np.arange(len(small)) - rows.start) / len(view)).astype(np.float32)[:, None]
-    columns = np.arange(small.shape[1], dtype=np.float32)
-    above, below = (
-        cv2.remap(strip[None], xs, np.zeros_like(xs), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        for strip, xs in (
-            (upper, columns - int(tilt) * down),
-            (lower, columns + int(tilt) * (1 - down)),
-        )
+    stretched = _sampled(lower[:, 1], middle + _PERSPECTIVES[:, None] * columns)
+    template = np.ascontiguousarray(upper[None, reach:-reach, 1])
+    match = cv2.matchTemplate(stretched, template, cv2.TM_CCOEFF_NORMED)
+    best = match.max(axis=0)
+    is_peak = (best > _ALIKE) & (best >= cv2.dilate(best, np.ones((5, 1))).ravel())
+    # Rollers also match a pitch further on, but then not in between.
+    grounds = (
+        _joined(small, rows, _PERSPECTIVES[match[:, peak].argmax()], peak - reach)
+        for peak in sorted(np.flatnonzero(is_peak), key=lambda peak: -best[peak])[:_MOST_PEAKS]
     )
-    return np.asarray(cv2.convertScaleAbs(above + down[..., None] * (below - above)))
+    return min(grounds, key=lambda ground: cv2.norm(ground, small, cv2.NORM_L1), default=None)
 
 
-def _past_a_slab(small: Array, upper: Array, lower: Array) -> Array | None:
+def _joined(small: Array, rows: slice, scale: float, tilt: int) -> Array:
+    upper, lower = _strips(small[rows])
+    height, middle = rows.stop - rows.start, (len(upper) - 1) / 2
+    columns = np.arange(len(upper)) - middle
+    down = (np.arange(len(small))[:, None] - rows.start - _STRIP / 2) / (height - _STRIP)
+    at_top = (columns - down * scale * tilt) / (1 + down * (scale - 1))
+    above = _sampled(upper, middle + at_top)
+    below = _sampled(lower, middle + scale * (at_top + tilt))
+    # Where one strip is out of view, the other says all.
+    weights = np.where(np.abs(scale * (at_top + tilt)) > middle, 0, down)
+    weights = np.where(np.abs(at_top) > middle, 1, weights)
+    return np.asarray(cv2.convertScaleAbs(above + weights[..., None] * (below - above)))
+
+
+def _past_a_slab(small: Array, rows: slice) -> Array | None:
     """Where the slab reaches into one strip, take the other: that which is less like the middle."""
+    upper, lower = _strips(small[rows])
     ends = np.r_[: len(upper) // _MARGIN, -(len(upper) // _MARGIN) : 0]
     if np.abs(upper - lower)[ends].mean() > _ROLLER_CONTRAST:
         return None
@@ -120,21 +148,28 @@ def _past_a_slab(small: Array, upper: Array, lower: Array) -> Array | None:
     return np.tile(cv2.convertScaleAbs(clear), (len(small), 1, 1))
 
 
-def _lying(small: Array) -> Conveyor | None:
-    """Look for one that runs from left to right."""
+def _lying(small: Array, turned: Array) -> Iterator[Conveyor]:
+    """Yield the ways to see one that runs from left to right."""
     between = _between_rails(small)
     rows = between or slice(0, len(small))
-    rollers = _rollers(small, rows)
-    return Conveyor((rows, slice(None)), rollers) if between or rollers is not None else None
+    window = rows, slice(0, small.shape[1])
+    if any(map(_is_ribbed, _strips(small[rows]))):
+        ground = _carried(small, rows)
+        ground = _past_a_slab(small, rows) if ground is None else ground
+        if ground is not None:
+            yield Conveyor(window, ground, has_rollers=True)
+    if between:
+        yield Conveyor(window)
+    ends = _strips(turned)
+    has_rails = all(_has_edge(end).any() and not _is_ribbed(end) for end in ends)
+    if has_rails and (ground := _carried(turned, slice(0, len(turned)))) is not None:
+        yield Conveyor((slice(0, len(small)), window[1]), cv2.transpose(ground))
 
 
-def find(small: Array) -> Conveyor | None:
-    """Return None where neither rails nor rollers show."""
+def find(small: Array) -> list[Conveyor]:
+    """Return each way to see the conveyor, those with rollers first."""
     if min(small.shape[:2]) < _MARGIN * _STRIP:
-        return None
-    if lying := _lying(small):
-        return lying
-    if not (upright := _lying(cv2.transpose(small))):
-        return None
-    rollers = None if upright.rollers is None else cv2.transpose(upright.rollers)
-    return Conveyor(upright.window[::-1], rollers, is_upright=True)
+        return []
+    turned = cv2.transpose(small)
+    found = [*_lying(small, turned), *(each.turned() for each in _lying(turned, small))]
+    return sorted(found, key=lambda each: not each.has_rollers)

@@ -13,6 +13,9 @@ from inspector_models.arrays import Array
 _RIM_PATCHES = 20
 _SAMPLES = 12
 _DARK = 70
+_WITH_RAIL = (1.04, 1.3)  # Times the slab's area.
+_FLAWLESS = 0.96  # Of an outline.
+_STRAYS = 0.04  # Of the frame: a reference patch, and dirt.
 _EVEN_RIM = 0.7  # Of its patches.
 _LEAST_LIGHT = 0.75
 _UNLIKE = 1.6  # In brightness, between the rim and the inside.
@@ -103,33 +106,35 @@ def _has_dark_surround(small: Array) -> bool:
     return len(things) < _MANY_THINGS and any(_is_bulky(each, bright.size) for each in things)
 
 
-def _on_conveyor(
-    rgb: Array, small: Array, seen: conveyor.Conveyor, known_belt: Colour | None
+def _seen_as(
+    seen: conveyor.Conveyor, rgb: Array, small: Array, known_belt: Colour | None
 ) -> Outline | None:
     """Look between the rails, and past the rollers. None says that they may be neither."""
     view = np.ascontiguousarray(small[seen.window])
-    rollers = None if seen.rollers is None else np.ascontiguousarray(seen.rollers[seen.window])
-    if rollers is None and not (known_belt or _has_even_rim(view)):
-        return None
-    if rollers is None:
+    if seen.ground is not None:
+        belts = [np.ascontiguousarray(seen.ground[seen.window])]
+    elif known_belt or _has_even_rim(view):
         belts = _belt_candidates(view[_patches(*view.shape[:2])].astype(np.float32), known_belt)
     else:
-        belts = [rollers]
+        return None
     found = silhouettes.find(view, belts, bool(known_belt))
     if found and found.is_crisp and not outline.is_across(outline.regions(found.plan)[0], view):
-        if seen.hides_an_end(found.plan, view):
+        if seen.hides_the_slab(found.plan, view):
             return _IN_DOUBT
-        if known_belt or (found.is_plain(view) and (rollers is None or found.is_square)):
+        is_clear = found.is_square or seen.ground is None or found.crispness > _FLAWLESS
+        if is_clear and (known_belt or found.is_plain(view)):
             pieces = [each for each in found.plans(view)[1:] if not outline.border_share(each)]
             stone, *plans = (
                 seen.placed(each, small) for each in (found.stone, found.plan, *pieces)
             )
-            return outline.of_plans(stone, plans, small, rgb, seen.window)
-    if rollers is not None:
-        unlike = cv2.absdiff(view, rollers).max(axis=2) > CLEAR_CONTRAST
-        if unlike.mean() > _LEAST_RAGGED_THING:
-            return _IN_DOUBT if found or known_belt else None
-        return _EMPTY if known_belt else None
+            slab = outline.of_plans(stone, plans, small, rgb, seen.window)
+            return slab._replace(is_among_edges=seen.is_last_resort)
+    if seen.ground is not None:
+        unlike = np.mean(cv2.absdiff(view, belts[0]).max(axis=2) > CLEAR_CONTRAST)
+        if unlike > _STRAYS or (found and found.contrast > CLEAR_CONTRAST):
+            return _IN_DOUBT if seen.has_rollers else None
+        is_bare = known_belt and (seen.has_rollers or not rectangles.find(view))
+        return _EMPTY if is_bare else None
     if belts and not known_belt and seen.has_two_rails(small):
         inner = rectangles.find(view)
         if not (inner and inner.is_sure):
@@ -167,8 +172,32 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     if not (belts or may_hide or _has_uneven_rim(samples)):
         return Outline()
     small = outline.overview(rgb)
-    if (seen := conveyor.find(small)) and (sure := _on_conveyor(rgb, small, seen, known_belt)):
-        return sure
+    ways = conveyor.find(small)
+    for seen in ways:
+        if not seen.is_last_resort and (sure := _seen_as(seen, rgb, small, known_belt)):
+            break
+    else:
+        sure = _on_plain_belt(rgb, small, belts, may_hide, known_belt)
+    for seen in ways:
+        other = _seen_as(seen, rgb, small, known_belt) if seen.is_last_resort else None
+        if other and _is_without_rail(other, sure):
+            return other
+    return sure
+
+
+def _is_without_rail(found: Outline, first: Outline) -> bool:
+    """Say whether the first outline is a rail, or the slab with some of one."""
+    if found.plan is None or first.plan is None:
+        return found.shows_conveyor
+    return (
+        outline.is_whole_tile(found)
+        and _WITH_RAIL[0] < first.plan.sum() / found.plan.sum() < _WITH_RAIL[1]
+    )
+
+
+def _on_plain_belt(
+    rgb: Array, small: Array, belts: list[Array], may_hide: bool, known_belt: Colour | None
+) -> Outline:
     if not (belts or may_hide):
         return Outline()
     found = silhouettes.find(small, belts, bool(known_belt))
@@ -203,5 +232,8 @@ def is_bare(rgb: Array, found: Outline, belt: Colour | None, empty_below: float)
     mean = light.reading(rgb[::stride, ::stride]).rgb
     dim = mean.max() < empty_below
     if belt and _is_belt(mean, belt, 0 if dim else _LEAST_LIGHT):
-        return True
+        green = rgb[::stride, ::stride, 1].astype(float)
+        for axis in (0, 1):  # Rails and rollers run right through.
+            green -= np.median(green, axis=axis, keepdims=True)
+        return bool(np.mean(np.abs(green) > CLEAR_CONTRAST) < 2 * _STRAYS)
     return bool(dim and _is_flat(outline.overview(rgb)))

@@ -10,6 +10,7 @@ from inspector_models.arrays import Array
 
 FLAWS = ("corner", "edge", "skew", "pieces", "dent")
 _LEAST_FLAWS = (0.0006, 0.0006, 0.7, 0.5, 0.002)
+_PLAIN_FLAWS = (0.01, 0.01, 2.0, 0.5, 0.015)  # Usual only if most slabs have them.
 _USUAL, _MARGIN = 0.97, 1.5
 _JUMP = 3
 _OFTEN_CUT = 0.1
@@ -74,6 +75,7 @@ def _most(values: Array, least: float) -> float:
 def learn(flaws: Array, sizes: Array) -> tuple[UsualFormats, Array]:
     """Return what is usual, and which slabs are."""
     most_flaws = np.array([_most(*pair) for pair in zip(flaws.T, _LEAST_FLAWS, strict=True)])
+    most_flaws = np.minimum(most_flaws, _PLAIN_FLAWS + _JUMP * np.median(flaws, axis=0))
     is_sound = (flaws <= most_flaws).all(axis=1)
     is_seen = np.isfinite(sizes[:, 0])
     may_be_cut = bool(np.mean(~is_seen) >= _OFTEN_CUT)

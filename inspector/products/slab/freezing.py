@@ -23,7 +23,7 @@ from inspector.products.slab.settings import SlabSettings
 from inspector_models.arrays import Array
 
 _ON_BELT, _FILLING = 0.8, 0.6  # Of the frames, with an outline.
-_GLIMPSED, _IN_DOUBT = 0.1, 0.5  # Of the frames.
+_GLIMPSED, _EDGED = 0.1, 0.5  # Of the frames.
 _FEW = 3
 _STEADY_RIM = 5  # Grey levels.
 _SAME_BELT = 40  # Grey levels.
@@ -78,8 +78,9 @@ def settings_from(slabs: Sequence[SlabMeasurement], settings: SlabSettings) -> d
     slabs = [slab for slab in slabs if not slab.empty] or slabs
     on_belt = _on_one_belt(slabs)
     outlined = (len(on_belt) + sum(slab.outline.is_cut_out for slab in slabs)) / len(slabs)
-    in_doubt = np.mean([slab.outline.in_doubt for slab in slabs])
-    if outlined <= _FILLING and in_doubt > _IN_DOUBT and _share_a_backdrop(slabs):
+    # In these, something shows that is not all stone.
+    edged = np.mean([slab.outline.in_doubt or is_whole_tile(slab.outline) for slab in slabs])
+    if outlined <= _FILLING and edged > _EDGED and _share_a_backdrop(slabs):
         raise UsageError(
             "the slabs' outlines cannot be told from what is around them; clear the view, give "
             "--region, or add --fills-frame if all of each picture is stone"

@@ -25,6 +25,8 @@ class Outline(NamedTuple):
     around: Array | None = None
     """Rows of RGB from the belt."""
     pieces: int = 1
+    is_among_edges: bool = False
+    """Whether it lies against a rail, whose edge could be taken for its own."""
     shows_something: bool = False
     """Whether the frame, with no slab found in it, is no empty belt either."""
     shows_conveyor: bool = False

@@ -17,6 +17,7 @@ from inspector_models.arrays import Array
 
 _MOST_OUT_OF_VIEW = 0.01
 _LEAST_GAP = 6  # Cells.
+_FAINT = 15  # Grey levels.
 _STEEPER, _NEARLY = 1.2, 0.65
 _LARGEST_SPECKLE = 55  # Cells.
 _MANY_SPECKLES = 5
@@ -63,12 +64,13 @@ def _lacking(inside: Array, plan: Array) -> Iterator[tuple[Array, Array]]:
 
 
 def _is_mottle(gap: Array, inside: Array, plan: Array, slopes: Array) -> bool:
-    """Say whether the side runs on past a gap, more steeply than the gap's own edge."""
+    """Say whether the side runs on past a gap, more steeply than the gap's own faint edge."""
     along_side = gap > outline.eroded(inside, 3)
     along_stone = (gap & outline.dilated(plan, 3) & outline.eroded(inside, 5)) > 0
     if not (along_side.any() and along_stone.any()):
         return False
-    return bool(np.median(slopes[along_side]) > _STEEPER * np.median(slopes[along_stone]))
+    own = np.median(slopes[along_stone])
+    return bool(own < _FAINT and np.median(slopes[along_side]) > _STEEPER * own)
 
 
 def _is_speckle(gap: Array, plan: Array, small: Array) -> bool:

@@ -15,8 +15,10 @@ _LEAST_SEEN = 0.2  # Of a side.
 _ON_LINE = 1.0  # Cells.
 _PROBES = 24
 _SQUARE, _OUTGROWTH = 0.96, 0.3  # Of its rectangle, and of its width.
-_ASKEW = np.radians(0.6)
+_AMONG_EDGES = 0.3
+_ASKEW = np.radians(1.2)
 _BLURRED_PX = 3
+_SOFTER = 1.3
 _SHADOW, _ROUGH = 0.9, 2  # Times the belt's level, and its scatter.
 _FAINTEST_STEP, _LEAST_STEP = 3, 20  # Grey levels.
 _CLEAR_STEP = 4  # Times the usual one beside it.
@@ -65,12 +67,17 @@ def _past_shadow(profile: Array, edge: int) -> int:
         return edge
     changes = np.diff(profile, axis=0)
     sharpness = np.linalg.norm(changes - cv2.GaussianBlur(changes, (1, 0), 0, sigmaY=1.5), axis=1)
-    inner = edge + _BLURRED_PX + int(sharpness[edge + _BLURRED_PX :].argmax())
+    # The first is the slab's; a printed border has a stronger one within.
+    start = edge + _BLURRED_PX
+    first = start + int((sharpness[start:] > max(sharpness[edge], _FAINTEST_STEP)).argmax())
+    inner = first + int(sharpness[first : first + _BLURRED_PX].argmax())
     shade, belt = profile[inner - 2], profile[0]
     is_shade = (
         shade[:3].sum() < _SHADOW * belt[:3].sum() and shade[3:].max() < _ROUGH * belt[3:].max()
     )
+    softness = np.linalg.norm(changes, axis=1) / (sharpness + 1e-6)
     is_sharper = sharpness[inner] > max(sharpness[edge], _FAINTEST_STEP)
+    is_sharper &= softness[edge] > _SOFTER * softness[inner]
     return inner if is_shade and is_sharper else edge
 
 
@@ -172,13 +179,14 @@ def corners_of(found: Outline, frame: Array, view: Overview) -> tuple[Array, boo
     in_view = ((points > 0) & (points < np.array(plan.shape[::-1]) - 1)).all(axis=1)
     edge = points[in_view] @ [1, 1j]
     sides, is_whole = [], True
+    doubt_px = view.scale.max() * (_AMONG_EDGES if found.is_among_edges else 1)
     for start, end in zip(around, np.roll(around, -1), strict=True):
         ends = _side(edge, start, end, max(_BAND * min(size), 3))
         if ends is None:
             is_whole &= in_view.all()
             sides.append(view.in_frame(np.array([start, end])))
         elif found.belt:
-            sides.append(_sharpened(view.in_frame(ends), frame, view.scale.max()))
+            sides.append(_sharpened(view.in_frame(ends), frame, doubt_px))
         else:  # The contour runs through the middles of the outermost cells.
             sides.append(view.in_frame(ends - 0.5j * (end - start) / abs(end - start)))
     fitted = np.array(sides)

@@ -28,7 +28,7 @@ _FAR_LARGER, _COMPARABLE = 1.2, 1.5  # In area.
 _SLAB_LIKE, _SQUARE_FILL = 0.8, 0.965
 _FAINT = 0.15
 _DIM, _LEAST_DIM = 0.1, 6  # Of the slab's contrast; and in cells.
-_SHADE, _GLOSS = 0.35, 1.6  # Of the light.
+_SHADE, _MIDDLE_LIGHT, _GLOSS = 0.35, 1.06, 1.6  # Of the light.
 _SHOWS_SHADOWS = 50
 _STRAIGHT, _SHORT = 1.5, 30  # Cells.
 _SQUARE = np.radians(1)
@@ -218,13 +218,25 @@ def _largest_channel(differences: Array) -> Array:
     return cv2.max(cv2.max(red, green), blue)
 
 
+def _distances_from_picture(small: Array, ground: Array) -> Iterator[tuple[bool, Array]]:
+    """It comes from the margins, which are darker than the middle."""
+    brighter = _largest_channel(
+        cv2.subtract(small, cv2.convertScaleAbs(ground, alpha=_MIDDLE_LIGHT))
+    )
+    yield True, brighter
+    yield False, cv2.max(brighter, _largest_channel(cv2.subtract(ground, small)))
+
+
 def _distances(small: Array, belt: Array) -> Iterator[tuple[bool, Array]]:
     """Yield how far each cell is from the belt in any shade, and then from the belt as it is.
 
     The belt is a colour, or a picture.
     """
-    ground = belt if belt.ndim > 1 else np.array([*belt, 0.0])
-    if belt.ndim == 1 and belt.max() > _SHOWS_SHADOWS:
+    if belt.ndim > 1:
+        yield from _distances_from_picture(small, belt)
+        return
+    ground = np.array([*belt, 0.0])
+    if belt.max() > _SHOWS_SHADOWS:
         # A coloured belt is known by its colour in more light too.
         most = _GLOSS if np.ptp(belt) > 0.4 * belt.max() else 1
         light = cv2.transform(small.astype(np.float32), belt[None] / (belt @ belt))
@@ -232,7 +244,7 @@ def _distances(small: Array, belt: Array) -> Iterator[tuple[bool, Array]]:
         shaded = cv2.convertScaleAbs(cv2.merge([light * float(each) for each in belt]))
         yield True, _largest_channel(cv2.absdiff(small, shaded))
     plain = _largest_channel(cv2.absdiff(small, ground))
-    if belt.ndim > 1 or belt.max() <= _SHOWS_SHADOWS:
+    if belt.max() <= _SHOWS_SHADOWS:
         brighter = _largest_channel(cv2.subtract(small, ground))
         darker = cv2.compare(cv2.subtract(plain, brighter), _FAINTEST, cv2.CMP_GT)  # type: ignore[call-overload]
         if cv2.countNonZero(darker) > _LEAST_SHARE * darker.size:

@@ -226,3 +226,17 @@ def test_a_shadow_is_no_part_of_the_slab(belt, offset):
     shadow = cv2.GaussianBlur(np.roll(cover, (offset, offset), (0, 1)), (0, 0), 2)[..., None]
     shape = shape_of(photograph(cover, (140, 142, 145), belt * (1 - 0.45 * shadow) * np.ones(3)))
     assert (shape.length, shape.width) == approx((300, 200), rel=0.004)
+
+
+def test_rollers_in_perspective():
+    ys, xs = np.indices(scenes.SIZE, np.float32)
+    belt = cv2.remap(_rollers(), 280 + (xs - 280) / (1.05 + ys / 5000), ys, cv2.INTER_LINEAR)
+    shape = shape_of(photograph(cover_of(placed(corners(300, 200), 3)), (200, 180, 150), belt))
+    assert (shape.length, shape.width) == approx((300, 200), rel=0.004)
+
+
+def test_a_slab_against_a_rail_with_belt_beyond_it():
+    belt = np.full((*scenes.SIZE, 3), 32.0)
+    belt[80:110] = 165
+    shape = shape_of(photograph(cover_of(placed(corners(300, 200))), (200, 180, 150), belt))
+    assert (shape.length, shape.width) == approx((300, 200), rel=0.004)
