@@ -19,7 +19,7 @@ _REGULAR = 0.45  # Of the variance.
 _MOST_TILT = 0.05
 _PERSPECTIVES = np.exp(np.linspace(-0.16, 0.16, 41))
 _MOST_PEAKS = 3
-_MOST_HIDDEN = 0.04  # Of the slab.
+_MIDDLE_LIGHT = 1.06  # Over that of the margins.
 
 
 class Conveyor(NamedTuple):
@@ -46,12 +46,23 @@ class Conveyor(NamedTuple):
         whole[self.window] = plan
         return whole
 
-    def hides_the_slab(self, plan: Array, view: Array) -> bool:
-        """Say whether much of it has the colour of the rollers, so that an end may not show."""
-        if self.ground is None or not self.has_rollers:
+    def hides_an_end(self, plan: Array, small: Array) -> bool:
+        """Say whether no edge shows at an end of a plan: a roller there has the slab's colour."""
+        if not self.has_rollers:
             return False
-        distances = cv2.absdiff(view, self.ground[self.window]).max(axis=2)[plan > 0]
-        return bool(np.mean(distances < _ROLLER_CONTRAST) > _MOST_HIDDEN)
+        if self.is_upright:
+            plan, small = plan.T, small.transpose(1, 0, 2)
+        rows = np.flatnonzero(plan.any(axis=1))
+        rows = rows[rows.size // 5 : rows.size - rows.size // 5, None]
+        for way in (1, -1):
+            ends = plan[rows, ::way].argmax(axis=2)
+            outside, inside = (
+                small[:, ::way][rows, (ends + depths).clip(0, plan.shape[1] - 1)].mean(axis=(0, 1))
+                for depths in (np.array([-3, -2]), np.array([1, 2]))
+            )
+            if ends.min() > 0 and np.abs(inside - outside).max() < _ROLLER_CONTRAST:
+                return True
+        return False
 
     def turned(self) -> "Conveyor":
         ground = None if self.ground is None else cv2.transpose(self.ground)
@@ -117,7 +128,7 @@ def _carried(small: Array, rows: slice) -> Array | None:
     is_peak = (best > _ALIKE) & (best >= cv2.dilate(best, np.ones((5, 1))).ravel())
     # Rollers also match a pitch further on, but then not in between.
     grounds = (
-        _joined(small, rows, _PERSPECTIVES[match[:, peak].argmax()], peak - reach)
+        _joined(small, rows, _PERSPECTIVES[match[:, peak].argmax()], int(peak) - reach)
         for peak in sorted(np.flatnonzero(is_peak), key=lambda peak: -best[peak])[:_MOST_PEAKS]
     )
     return min(grounds, key=lambda ground: cv2.norm(ground, small, cv2.NORM_L1), default=None)
@@ -163,7 +174,8 @@ def _lying(small: Array, turned: Array) -> Iterator[Conveyor]:
     ends = _strips(turned)
     has_rails = all(_has_edge(end).any() and not _is_ribbed(end) for end in ends)
     if has_rails and (ground := _carried(turned, slice(0, len(turned)))) is not None:
-        yield Conveyor((slice(0, len(small)), window[1]), cv2.transpose(ground))
+        ground = cv2.convertScaleAbs(cv2.transpose(ground), alpha=_MIDDLE_LIGHT)
+        yield Conveyor((slice(0, len(small)), window[1]), ground)
 
 
 def find(small: Array) -> list[Conveyor]:

@@ -119,7 +119,7 @@ def _seen_as(
         return None
     found = silhouettes.find(view, belts, bool(known_belt))
     if found and found.is_crisp and not outline.is_across(outline.regions(found.plan)[0], view):
-        if seen.hides_the_slab(found.plan, view):
+        if seen.hides_an_end(found.plan, view):
             return _IN_DOUBT
         is_clear = found.is_square or seen.ground is None or found.crispness > _FLAWLESS
         if is_clear and (known_belt or found.is_plain(view)):

@@ -28,7 +28,7 @@ _FAR_LARGER, _COMPARABLE = 1.2, 1.5  # In area.
 _SLAB_LIKE, _SQUARE_FILL = 0.8, 0.965
 _FAINT = 0.15
 _DIM, _LEAST_DIM = 0.1, 6  # Of the slab's contrast; and in cells.
-_SHADE, _MIDDLE_LIGHT, _GLOSS = 0.35, 1.06, 1.6  # Of the light.
+_SHADE, _GLOSS = 0.35, 1.6  # Of the light.
 _SHOWS_SHADOWS = 50
 _STRAIGHT, _SHORT = 1.5, 30  # Cells.
 _SQUARE = np.radians(1)
@@ -218,22 +218,14 @@ def _largest_channel(differences: Array) -> Array:
     return cv2.max(cv2.max(red, green), blue)
 
 
-def _distances_from_picture(small: Array, ground: Array) -> Iterator[tuple[bool, Array]]:
-    """It comes from the margins, which are darker than the middle."""
-    brighter = _largest_channel(
-        cv2.subtract(small, cv2.convertScaleAbs(ground, alpha=_MIDDLE_LIGHT))
-    )
-    yield True, brighter
-    yield False, cv2.max(brighter, _largest_channel(cv2.subtract(ground, small)))
-
-
 def _distances(small: Array, belt: Array) -> Iterator[tuple[bool, Array]]:
     """Yield how far each cell is from the belt in any shade, and then from the belt as it is.
 
     The belt is a colour, or a picture.
     """
     if belt.ndim > 1:
-        yield from _distances_from_picture(small, belt)
+        yield True, _largest_channel(cv2.subtract(small, belt))
+        yield False, _largest_channel(cv2.absdiff(small, belt))
         return
     ground = np.array([*belt, 0.0])
     if belt.max() > _SHOWS_SHADOWS:
