@@ -10,7 +10,7 @@ from inspector_models.arrays import Array
 
 FLAWS = ("corner", "edge", "skew", "pieces", "dent")
 _LEAST_FLAWS = (0.0006, 0.0006, 0.7, 0.5, 0.002)
-_PLAIN_FLAWS = (0.01, 0.01, 2.0, 0.5, 0.015)  # Usual only if most slabs have them.
+_PLAIN_FLAWS = (0.003, 0.003, 1.5, 0.5, 0.01)  # Usual only if most slabs have them.
 _USUAL, _MARGIN = 0.97, 1.5
 _JUMP = 3
 _OFTEN_CUT = 0.1
