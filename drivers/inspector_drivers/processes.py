@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 _PR_SET_PDEATHSIG = 1
+_MFD_CLOEXEC = 1
 
 
 def die_with_parent(parent: int | None = None) -> None:
@@ -44,7 +45,10 @@ def stop(process: subprocess.Popen[bytes], patience_s: float) -> None:
 
 def shared_memory(size: int) -> int:
     """Return a descriptor of memory without a name, so that none is left behind by a crash."""
-    descriptor = os.memfd_create("inspector")
+    # Some builds of Python lack os.memfd_create.
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"inspector", _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     os.ftruncate(descriptor, size)
     return descriptor
 

@@ -16,8 +16,8 @@ from inspector.products.granular import calibrating as sizes
 from inspector.products.slab import calibrating as light
 
 
-def _set_flat_field(calibration: Calibration, white: Path, reflectance: float) -> str:
-    field = light.flat_field(white, reflectance)
+def _set_flat_field(calibration: Calibration, white: Path, reflectance: float, by_column: bool) -> str:
+    field = light.flat_field(white, reflectance, by_column)
     calibration.flat_field = FlatFieldGains.model_validate(vars(field))
     calibration.belt = None  # Its colour was measured under the old gains.
     gains = [gain for row in calibration.flat_field.gains for cell in row for gain in cell]
@@ -50,6 +50,7 @@ def calibrate(
     out: Path,
     white: Path | None,
     reflectance: float,
+    by_column: bool,
     belt: Path | None,
     discs: Path | None,
     disc_um: float | None,
@@ -62,11 +63,13 @@ def calibrate(
         raise UsageError("give --white, --belt, --discs, --um-per-px or --lab")
     if bool(discs) != bool(disc_um) or (discs and um_per_px):
         raise UsageError("the scale comes from --discs with --disc-um, or from --um-per-px")
+    if by_column and not white:
+        raise UsageError("--by-column needs --white")
     calibration = read_calibration(out) if out.exists() else Calibration()
     runner = console.ConsoleRunner()
     sentences = []
     if white:
-        sentences.append(_set_flat_field(calibration, white, reflectance))
+        sentences.append(_set_flat_field(calibration, white, reflectance, by_column))
     if belt:
         sentences.append(_set_belt(calibration, belt))
     if discs and disc_um:

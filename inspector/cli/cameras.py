@@ -9,11 +9,13 @@ import numpy as np
 
 from inspector.cli import console
 from inspector.imaging import pixels
-from inspector.runtime.line_file import read_line_file
+from inspector.runtime.line_file import read_camera
 from inspector_drivers import images
 from inspector_drivers.clock import SystemClock
 from inspector_drivers.frames import CameraError
-from inspector_drivers.genicam.camera import GenicamCamera, list_cameras
+from inspector_drivers.genicam.camera import GenicamCamera, describe_camera, list_cameras
+from inspector_drivers.genicam.description import DescribedNodes
+from inspector_drivers.genicam.set_up import Setup
 from inspector_drivers.genicam.settings import GenicamSettings
 from inspector_drivers.stored_frames import printable
 from inspector_models.arrays import Array
@@ -35,7 +37,7 @@ def figures(grey: Array) -> dict[str, float]:
 
 
 def _snapshot(settings: GenicamSettings, path: Path, as_json: bool) -> None:
-    with closing(GenicamCamera(settings, SystemClock())) as camera:
+    with closing(GenicamCamera(settings, SystemClock(), is_uncut=True)) as camera:
         end = time.monotonic() + _WAIT_S
         while not ((frame := camera.grab(0.1)) and frame.pixels is not None):
             if camera.problem or time.monotonic() > end:
@@ -70,7 +72,7 @@ def _print_cameras(producer: Path | None, as_json: bool) -> None:
 
 def _settings(line_file: Path | None, producer: Path | None, device: str | None) -> GenicamSettings:
     """Return the line's camera, or the default one, with the options laid over it."""
-    settings = read_line_file(line_file).camera if line_file else GenicamSettings()
+    settings = read_camera(line_file) if line_file else GenicamSettings()
     if settings.kind != "genicam":
         raise CameraError(f"the camera in {line_file} is no GenICam camera")
     given: dict[str, Path | int | str] = {}
@@ -82,11 +84,58 @@ def _settings(line_file: Path | None, producer: Path | None, device: str | None)
     return settings.model_copy(update=given)
 
 
+def _describe(settings: GenicamSettings, path: Path, as_json: bool) -> None:
+    xml, lines = describe_camera(settings)
+    path.write_bytes(xml)
+    if as_json:
+        record = {"description": printable(path), "lines": [each._asdict() for each in lines]}
+        console.print_json(record)
+        return
+    console.print_table(("Line", "Mode", "Source"), ([cell or "" for cell in each] for each in lines))
+    console.out.print(console.plain(f"Saved {printable(path)}"))
+
+
+def _how_it_fits(setup: Setup, settings: GenicamSettings) -> list[str]:
+    lines = []
+    if settings.strobe:
+        lines.append(f"The flash {'is timed' if setup.flash_is_timed else 'follows the exposure'}.")
+    if setup.counter:
+        when = "within a second" if setup.counter.reading else "with the next frame"
+        lines.append(f"Lost triggers are counted, and reported {when}.")
+    elif settings.trigger == "line":
+        lines.append("Lost triggers cannot be counted; have the PLC match results by part id.")
+    else:
+        lines.append("Lost frames are found by their ids or their times.")
+    return [*lines, "Only the camera itself can tell the limits and the lines that its registers hold."]
+
+
+def check(line_file: Path | None, description: Path, as_json: bool) -> None:
+    if not line_file:
+        raise CameraError("--check needs --line LINE.toml")
+    settings = _settings(line_file, None, None)
+    nodes = DescribedNodes(description)
+    setup = Setup(nodes, settings, nodes.vendor)
+    causes = setup.configure()
+    if not causes:
+        setup.before_frames()
+        setup.strobe_off()
+    name = f"{nodes.vendor} {nodes.model}".replace("_", " ")
+    if as_json:
+        record = {"camera": name, "fits": not causes, "causes": causes}
+        console.print_json(record | {"counts_triggers": bool(setup.counter)})
+    if causes:
+        raise CameraError("\n  ".join([f"{printable(line_file)} does not fit the {name}:", *causes]))
+    if not as_json:
+        for text in (f"{printable(line_file)} fits the {name}.", *_how_it_fits(setup, settings)):
+            console.out.print(console.plain(text))
+
+
 def cameras(
     producer: Path | None,
     device: str | None,
     line_file: Path | None,
     snapshot: Path | None,
+    description: Path | None,
     virtual: Path | None,
     as_json: bool,
 ) -> None:
@@ -97,7 +146,9 @@ def cameras(
         advice = f"Built {printable(producer)}; name it as `producer` in a line file."
         console.err.print(console.plain(advice))
     settings = _settings(line_file, producer, device)
+    if description:
+        _describe(settings, description, as_json)
     if snapshot:
         _snapshot(settings, snapshot, as_json)
-    else:
+    elif not description:
         _print_cameras(settings.producer, as_json)

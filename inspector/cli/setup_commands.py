@@ -34,15 +34,25 @@ def cameras(
     snapshot: Annotated[
         Path | None, Option(help="Save one frame as PNG, and print focus and exposure.")
     ] = None,
+    check: Annotated[
+        Path | None,
+        Option(metavar="CAMERA.xml", help="Say whether --line fits this description; needs no camera."),
+    ] = None,
+    describe: Annotated[
+        Path | None, Option(metavar="CAMERA.xml", help="Save the camera's description, and list its lines.")
+    ] = None,
     build_virtual: Annotated[
         Path | None, Option(metavar="DIR", help="Build the virtual camera here.")
     ] = None,
     as_json: o.Json = False,
 ) -> None:
-    """List GenICam cameras, or take a snapshot."""
-    from inspector.cli.cameras import cameras
+    """List GenICam cameras, take a snapshot, or check a line file against one."""
+    from inspector.cli import cameras
 
-    cameras(producer, device, line, snapshot, build_virtual, as_json)
+    if check:
+        cameras.check(line, check, as_json)
+    else:
+        cameras.cameras(producer, device, line, snapshot, describe, build_virtual, as_json)
 
 
 @app.command()

@@ -13,6 +13,7 @@ from inspector_simulators.settings import SimulatorSettings
 from inspector_simulators.world import World
 
 _SLOWEST_RATE_HZ = 2
+_SAME_SCALE = 0.002
 
 
 def open_camera(
@@ -31,6 +32,16 @@ def open_camera(
     return _open_replay(settings, clock, bookmark)
 
 
+def check_scale(settings: CameraSettings, um_per_px: float | None) -> None:
+    """Refuse a line whose sizes would not be in the scale that its scan is cut to."""
+    scan = settings.line_scan if settings.kind == "genicam" else None
+    if scan and um_per_px and abs(um_per_px / scan.um_per_px - 1) > _SAME_SCALE:
+        raise UsageError(
+            f"camera.line_scan.um_per_px is {scan.um_per_px:g}, and the model or the calibration "
+            f"has {um_per_px:g}"
+        )
+
+
 def simulator_for(settings: SimulatorSettings, product: str) -> type[Rig]:
     name = settings.product or product
     if not (simulator := PRODUCTS[name].SIMULATOR):
@@ -47,7 +58,7 @@ def world_of(config: LineFile) -> World | None:
 
 def steady_period_s(settings: CameraSettings) -> float | None:
     """Return the time between frames; None where they come whenever a part does."""
-    if settings.kind == "genicam" and settings.trigger == "line":
+    if settings.kind == "genicam" and (settings.trigger == "line" or settings.line_scan):
         return None
     return 1 / (settings.rate_hz or _SLOWEST_RATE_HZ)
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from inspector.catalogue import OUTPUTS, PRODUCTS
 from inspector.errors import UsageError
-from inspector.line.config import LineFile
+from inspector.line.config import CameraSettings, LineFile
 from inspector.text import read_text
 from inspector_drivers.names import unknown
 from inspector_drivers.settings import StrictSettings, plainly_named
@@ -29,6 +29,10 @@ class LineConfig(LineFile):
         settings = self.outputs[name]
         assert isinstance(settings, kind)
         return settings
+
+
+class _CameraKey(StrictSettings):
+    camera: CameraSettings
 
 
 def read_line_file(path: Path) -> LineConfig:
@@ -58,6 +62,11 @@ def read_common_keys(path: Path) -> LineFile:
     """Read only what every line file has, which loads no product and no output."""
     values = {key: value for key, value in _values_in(path).items() if key in LineFile.model_fields}
     return _validated(LineFile, values, path)
+
+
+def read_camera(path: Path) -> CameraSettings:
+    """Read the camera alone, which is wanted before there is a model."""
+    return _validated(_CameraKey, {"camera": _values_in(path).get("camera", {})}, path).camera
 
 
 def _values_in(path: Path) -> dict[str, Any]:

@@ -66,6 +66,7 @@ class Worker:
         orders = self._orders
         if orders.unfinished:  # First, since what ended the last worker may end the warm-up too.
             self._keep_unfinished(orders.unfinished)
+        cameras.check_scale(orders.config.camera, self._grader.sizing.um_per_px)
         self._grader.warm_up()
         self._send(messages.WarmedUp())
         camera = cameras.open_camera(
@@ -109,6 +110,7 @@ class Worker:
 
     def _prepare(self, order: messages.UseModel) -> None:
         try:
+            cameras.check_scale(self._orders.config.camera, order.sizing.um_per_px)
             grader = Grader(order.model, order.sizing)
             grader.warm_up()
         except BaseException as error:  # Whatever a model's packages raise, the line goes on.

@@ -21,7 +21,7 @@ COLOURS = {
 }
 VEINS = {"none": 0.08, "light": 0.45, "strong": 1.0}
 """The density of veins."""
-_BELT = (30, 38, 35)
+BELT = (30, 38, 35)
 _REFERENCE = 150
 
 
@@ -52,7 +52,7 @@ def render(
     """Return one RGB frame, and the mask of the slab. `fault` is of `stone_faults.FAULTS`."""
     shape = (line.height, line.width)
     ribs = 1 + 0.06 * np.sin(np.arange(line.width) * 0.9 + rng.uniform(0, 7), dtype=np.float32)
-    belt = (ribs * (1 + 0.04 * _clouds(rng, shape, 40, 2)))[..., None] * np.array(_BELT, np.float32)
+    belt = (ribs * (1 + 0.04 * _clouds(rng, shape, 40, 2)))[..., None] * np.array(BELT, np.float32)
     cover = np.zeros(shape, np.float32) if line.empty else _outline(rng, shape)
     stone = _stone(rng, shape, _ground(rng, colour), VEINS[veins] * rng.lognormal(0, 0.25))
     if fault in stone_faults.SURFACE:

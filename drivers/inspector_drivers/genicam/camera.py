@@ -23,11 +23,22 @@ _OPENING_S = 15.0
 _SILENCE_S = 1.5
 _RETRY_S = 0.4
 _RELEASED_TOGETHER = 2
+_PROBLEMS = {
+    "settings": "The camera refuses its settings: {}",
+    "producer": "The camera maker's producer fails; check its installation ({})",
+    "busy": "Another program holds the camera; close it ({})",
+    "silent": "The camera's stream has gone silent; it is being opened again ({})",
+    "lost": "The camera is lost; check its cable ({})",
+}
 
 
 class _Worker(NamedTuple):
     process: subprocess.Popen[bytes]
     connection: Connection
+
+
+def _problem(failed: notices.Failed) -> str:
+    return _PROBLEMS[failed.cause].format(failed.text)
 
 
 def _start(order: object, memory: int) -> _Worker:
@@ -42,13 +53,22 @@ def _start(order: object, memory: int) -> _Worker:
 
 
 def list_cameras(producer: Path | None) -> list[dict[str, Any]]:
-    process, connection = _start(find_producers(producer), 0)
+    return list(_ask(find_producers(producer)))
+
+
+def describe_camera(settings: GenicamSettings) -> notices.Described:
+    described: notices.Described = _ask(notices.Describe(settings))
+    return described
+
+
+def _ask(order: object) -> Any:
+    process, connection = _start(order, 0)
     try:
         if not connection.poll(_OPENING_S):
             raise CameraError("the producer does not answer")
         if isinstance(answer := connection.recv(), notices.Failed):
-            raise CameraError(answer.text)
-        return list(answer)
+            raise CameraError(answer.text if answer.cause != "busy" else _problem(answer))
+        return answer
     except EOFError as error:
         raise CameraError("the producer crashed") from error
     finally:
@@ -63,11 +83,12 @@ class GenicamCamera:
     """
 
     def __init__(
-        self, settings: GenicamSettings, clock: Clock, bookmark: Bookmark | None = None
+        self, settings: GenicamSettings, clock: Clock, bookmark: Bookmark | None = None, *, is_uncut: bool = False
     ) -> None:
         find_producers(settings.producer)
         self._settings = settings
         self._clock = clock
+        self._is_uncut = is_uncut
         self._memory = processes.shared_memory(1)
         self._slots = np.empty(0)
         self._held: list[int] = []
@@ -92,11 +113,12 @@ class GenicamCamera:
         if not self._worker:
             self._clock.sleep(min(self._deadline, end) - time.monotonic())
             if time.monotonic() >= self._deadline:
-                self._worker = _start(notices.Order(self._settings, self.bookmark), self._memory)
+                order = notices.Order(self._settings, self.bookmark, self._is_uncut)
+                self._worker = _start(order, self._memory)
                 self._deadline = time.monotonic() + _OPENING_S
             return None
         connection = self._worker.connection
-        if len(self._held) >= _RELEASED_TOGETHER:
+        if len(self._held) >= min(_RELEASED_TOGETHER, len(self._slots) // 2 or 1):
             with suppress(OSError):  # It has ended; what it said before is still to be read.
                 connection.send(self._held)
             self._held = []
@@ -149,13 +171,11 @@ class GenicamCamera:
                 self.opened = notice
                 self.problem = None
                 self.settled = True
-            case notices.Failed(text, by_settings=True):
+            case notices.Failed(text, cause):
                 first = not self.settled
-                self._give_up(f"The camera refuses its settings: {text}")
-                if first:
+                self._give_up(_problem(notice))
+                if first and cause in ("settings", "producer"):
                     raise CameraError(text)
-            case notices.Failed(text):
-                self._give_up(f"The camera is lost; check its cable ({text})")
 
     def _frame(self, trigger: notices.Trigger) -> Frame:
         assert self.opened
@@ -164,7 +184,7 @@ class GenicamCamera:
         pixels = None
         if trigger.slot is not None:
             self._held.append(trigger.slot)
-            pixels = self._slots[trigger.slot]
+            pixels = self._slots[trigger.slot][: trigger.rows]
         return Frame(
             trigger.number,
             self._clock.utc_ns() - round(1e9 * age_s),

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 from genicam import gentl
@@ -17,11 +18,14 @@ from harvesters.core import Callback, Harvester
 from numpy.typing import NDArray
 
 from inspector_drivers.frames import MAX_PIXELS, CameraError, Span
-from inspector_drivers.genicam import pixel_formats
-from inspector_drivers.genicam.nodes import Nodes
+from inspector_drivers.genicam import notices, pixel_formats
+from inspector_drivers.genicam.description import as_xml
+from inspector_drivers.genicam.live_nodes import LiveNodes
+from inspector_drivers.genicam.set_up import Setup
 from inspector_drivers.genicam.settings import GenicamSettings, find_producers
 from inspector_drivers.genicam.timing import CameraClock
 
+_BUFFERED_LINES = 8192
 _LATCHES = (
     ("TimestampLatch", "TimestampLatchValue"),
     ("GevTimestampControlLatch", "GevTimestampValue"),
@@ -33,17 +37,31 @@ class AbsentError(Exception):
     """The camera is not there now, and may come."""
 
 
+class BusyError(Exception):
+    """Another program holds the camera, and may let go of it."""
+
+
+class ProducerError(CameraError):
+    """The maker's library cannot be used."""
+
+
 class Exposure(NamedTuple):
     buffer: Any
     frame_id: int
     counter: int | None
     timestamp_ns: int | None
+    is_present: bool | None
+    """Whether a slab is at the barrier of a line scan."""
 
 
 def _info(device: Any, name: str) -> str:
     with suppress(gentl.GenericException):
         return str(getattr(device, name))
     return ""
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 @contextmanager
@@ -54,8 +72,13 @@ def _harvester(producers: Sequence[Path]) -> Iterator[Any]:
             try:
                 harvester.add_file(str(producer), check_existence=True, check_validity=True)
             except OSError as error:
-                raise CameraError(f"{producer} is no GenTL producer: {error}") from error
-        harvester.update()
+                raise ProducerError(f"{producer} is no GenTL producer: {error}") from error
+        try:
+            harvester.update()
+        except gentl.GenericException as error:
+            raise ProducerError(f"the producer does not load: {first_line(error)}") from error
+        if not harvester._systems:  # harvesters only logs a producer that does not start.
+            raise ProducerError(f"the producer does not start: {', '.join(map(str, producers))}")
         yield harvester
     finally:
         with suppress(Exception):
@@ -71,6 +94,45 @@ def list_devices(producers: Sequence[Path]) -> list[dict[str, Any]]:
         ]
 
 
+def _chosen(devices: Sequence[Any], wanted: int | str) -> Any:
+    serials = [_info(device, "serial_number") for device in devices]
+    if isinstance(wanted, int) and wanted < len(devices):
+        return devices[wanted]
+    if str(wanted) in serials:
+        return devices[serials.index(str(wanted))]
+    raise AbsentError(f"camera {wanted} is not among those found ({', '.join(serials) or 'none'})")
+
+
+def _opened(harvester: Any, info: Any, stack: ExitStack) -> Any:
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        acquirer = harvester.create(info)
+    except (gentl.AccessDeniedException, gentl.ResourceInUseException, gentl.BusyException) as error:
+        raise BusyError(f"camera {_info(info, 'serial_number')}: {first_line(error)}") from error
+    signal.signal(signal.SIGINT, handler)
+    for step in (acquirer.destroy, acquirer.stop):
+        stack.callback(_quietly, step)
+    return acquirer
+
+
+def describe(settings: GenicamSettings, stack: ExitStack) -> notices.Described:
+    """Open a camera without changing a setting, but for the selectors of its lines."""
+    harvester = stack.enter_context(_harvester(find_producers(settings.producer)))
+    remote = _opened(harvester, _chosen(harvester.device_info_list, settings.device), stack).remote_device
+    nodes = LiveNodes(remote.node_map)
+    lines = []
+    for selector, mode in (("LineSelector", None), ("SyncInSelector", "Input"), ("SyncOutSelector", "Output")):
+        for name in facts.choices if (facts := nodes.facts(selector)) else ():
+            nodes.set(selector, name)
+            source = nodes.read("SyncOutSource" if mode else "LineSource") if mode != "Input" else None
+            lines.append(notices.Line(name, mode or nodes.read("LineMode"), source))
+    place, _, rest = remote.port.url_info_list[0].url.partition("?")[0].partition(":")
+    if place.lower() == "file":
+        return notices.Described(as_xml(Path(unquote(rest)).read_bytes()), lines)
+    address, size = (int(each, 16) for each in rest.split(";")[1:])
+    return notices.Described(as_xml(remote.port.read(address, size)[1]), lines)
+
+
 class _Counting(Callback):  # type: ignore[misc]
     count = 0
 
@@ -79,40 +141,33 @@ class _Counting(Callback):  # type: ignore[misc]
 
 
 class Device:
-    def __init__(self, settings: GenicamSettings, stack: ExitStack) -> None:
-        """Open and configure; `stack` turns the strobe off and closes, each step on its own."""
+    def __init__(self, settings: GenicamSettings, serial: str | None, stack: ExitStack) -> None:
+        """Open and configure; `stack` turns the strobe off and closes, each step on its own.
+
+        `serial` is that of the camera that the line has had, which outranks an index.
+        """
         harvester = stack.enter_context(_harvester(find_producers(settings.producer)))
-        devices = harvester.device_info_list
-        serials = [_info(device, "serial_number") for device in devices]
-        index = (
-            serials.index(str(settings.device))
-            if str(settings.device) in serials
-            else settings.device
-        )
-        if isinstance(settings.device, int) and settings.device < len(devices):
-            index = settings.device
-        if not isinstance(index, int) or index >= len(devices):
-            raise AbsentError(
-                f"camera {settings.device} is not among those found "
-                f"({', '.join(serials) or 'none'})"
-            )
-        handler = signal.getsignal(signal.SIGINT)
-        self._acquirer = acquirer = harvester.create(index)
-        signal.signal(signal.SIGINT, handler)
-        for step in (acquirer.destroy, acquirer.stop):
-            stack.callback(_quietly, step)
-        self.serial = serials[index]
-        self.vendor = _info(devices[index], "vendor")
-        self.name = f"{self.vendor} {_info(devices[index], 'model')} {self.serial}".strip()
-        self.nodes = Nodes(acquirer.remote_device.node_map, settings, self.vendor)
-        stack.callback(_quietly, self.nodes.strobe_off)
-        self.kept_counting = self.nodes.read("CounterEventSource") == "FrameTrigger"
-        self._counter = self.nodes.chunk("ChunkCounterValue") if self.nodes.configure() else None
+        info = _chosen(harvester.device_info_list, settings.device if serial is None else serial)
+        self.serial = _info(info, "serial_number")
+        self.name = f"{_info(info, 'vendor')} {_info(info, 'model')} {self.serial}".strip()
+        self._acquirer = acquirer = _opened(harvester, info, stack)
+        self.nodes = LiveNodes(acquirer.remote_device.node_map)
+        self.setup = Setup(self.nodes, settings, _info(info, "vendor"))
+        stack.callback(_quietly, self.setup.strobe_off)
+        # A camera that has lost its power has lost its settings too.
+        self.kept_counting = self.nodes.read("TriggerMode") == "On"
+        if causes := self.setup.configure():
+            raise CameraError("; ".join(causes))
+        counter, presence = self.setup.counter, self.setup.presence
+        self._counter = self.nodes.node(counter.chunk) if counter and counter.chunk else None
+        self._lines = self.nodes.node(presence[0]) if presence else None
         self.format = pixel_formats.parse(self.nodes.read("PixelFormat"))
         self.shape = self.format.shape(self.nodes.read("Height"), self.nodes.read("Width"))
         if self.shape[0] * self.shape[1] > MAX_PIXELS:
             raise CameraError(f"the camera's frame is past the limit of {MAX_PIXELS:,} pixels")
         acquirer.num_buffers = settings.buffers
+        if settings.line_scan:  # Strips go on coming while a slab is handed over.
+            acquirer.num_buffers = max(settings.buffers, _BUFFERED_LINES // self.shape[0])
         self._incomplete = _Counting()
         self._incomplete_told = 0
         acquirer.add_callback(acquirer.Events.INCOMPLETE_BUFFER, self._incomplete)
@@ -123,13 +178,10 @@ class Device:
         self._empty_s = time.monotonic()
         """When the stream last had no frame."""
 
-    @property
-    def counts_triggers(self) -> bool:
-        return self._counter is not None
-
     def start(self) -> None:
-        self.nodes.strobe_on()
+        self.setup.before_frames()
         self._acquirer.start()
+        self.setup.once_acquiring()
         self._empty_s = time.monotonic()
         self.read_clock()
 
@@ -143,7 +195,16 @@ class Device:
             self._empty_s = began_s
             return None
         counter = None if self._counter is None else self._counter.value
-        return Exposure(buffer, buffer.frame_id, counter, _optional(buffer, "timestamp_ns") or None)
+        is_present = None
+        if self.setup.presence and self._lines is not None:
+            is_present = bool(self._lines.value >> self.setup.presence[1] & 1)
+        timestamp_ns = _optional(buffer, "timestamp_ns") or None
+        return Exposure(buffer, buffer.frame_id, counter, timestamp_ns, is_present)
+
+    @property
+    def incomplete(self) -> int:
+        """How many buffers have arrived in part."""
+        return self._incomplete.count
 
     def decode(self, exposure: Exposure, into: NDArray[Any]) -> None:
         buffer = exposure.buffer

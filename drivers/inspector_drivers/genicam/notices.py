@@ -1,6 +1,6 @@
 """What passes between a camera's process and its parent."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from inspector_drivers.frames import Bookmark, Span
 from inspector_drivers.genicam.settings import GenicamSettings, NodeValue
@@ -9,12 +9,14 @@ _SLOT_BYTES = 1 << 26
 
 
 def slots_for(frame_bytes: int) -> int:
-    return min(max(_SLOT_BYTES // frame_bytes, 4), 64)
+    return min(max(_SLOT_BYTES // frame_bytes, 3 if frame_bytes > _SLOT_BYTES else 4), 64)
 
 
 class Order(NamedTuple):
     settings: GenicamSettings
     bookmark: Bookmark
+    is_uncut: bool = False
+    """Whether a line scan gives its strips as they come."""
 
 
 class Opened(NamedTuple):
@@ -35,6 +37,8 @@ class Trigger(NamedTuple):
     triggered: Span | None
     slot: int | None
     problem: str | None
+    rows: int | None = None
+    """How many of the slot's hold the picture, if not all."""
 
 
 class Alive(NamedTuple):
@@ -44,4 +48,19 @@ class Alive(NamedTuple):
 
 class Failed(NamedTuple):
     text: str
-    by_settings: bool
+    cause: Literal["settings", "producer", "busy", "silent", "lost"]
+
+
+class Describe(NamedTuple):
+    settings: GenicamSettings
+
+
+class Line(NamedTuple):
+    name: str
+    mode: str | None
+    source: str | None
+
+
+class Described(NamedTuple):
+    xml: bytes
+    lines: list[Line]

@@ -67,6 +67,11 @@ class Ledger:
         late = [count for count, during in self._seen if during.latest_s + self.patience_s < now]
         return self.lost_before(max(late, default=0))
 
+    def first_since(self, earliest_s: float) -> int:
+        """Return the first open trigger that may have come since then."""
+        earlier = [count for count, during in self._seen if during.latest_s < earliest_s]
+        return max([self.settled, *earlier])
+
     def claim(self, number: int) -> bool:
         """Settle this trigger with a frame, unless it has been given up already."""
         wanted = number == self.settled

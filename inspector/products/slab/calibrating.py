@@ -10,8 +10,8 @@ from inspector.imaging.references import reference_images
 from inspector.products.slab.flat_field import FlatField, fit_flat_field
 
 
-def flat_field(path: Path, reflectance: float) -> FlatField:
-    return fit_flat_field(list(reference_images(path)), reflectance)
+def flat_field(path: Path, reflectance: float, by_column: bool) -> FlatField:
+    return fit_flat_field(list(reference_images(path)), reflectance, by_column)
 
 
 def belt_colour(path: Path, gains: FlatFieldGains | None) -> tuple[float, float, float]:

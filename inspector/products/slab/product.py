@@ -97,6 +97,7 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
     def sample_image(self) -> Array:
         left, top, width, height = self.settings.region or (0, 0, 128, 96)
         size = self._flat_field.size if self._flat_field else (left + width, top + height)
+        size = (size[0], max(size[1], top + height)) if size[1] == 1 else size
         frame = np.full((size[1], size[0], 3), self.settings.belt or 20, np.uint8)
         width, height = (width, height) if self.settings.region else size
         top, left = top + height // 3, left + width // 3

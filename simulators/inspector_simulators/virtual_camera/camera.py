@@ -10,14 +10,16 @@ import numpy as np
 from inspector_drivers.genicam import pixel_formats
 from inspector_models.arrays import Array
 from inspector_simulators.virtual_camera import imaging
-from inspector_simulators.virtual_camera.features import COUNTER_MODULUS, FEATURES
+from inspector_simulators.virtual_camera.features import CHUNKS, COUNTER_MODULUS, FEATURES
 from inspector_simulators.virtual_camera.world import World
 
 _NAMES = list(FEATURES)
 _LOCKED = {"Width", "Height", "PixelFormat", "SimulatedRowPadding", "SimulatedImageOffset"}
 _PULSE_POLL_S = 0.002
 _GOLDEN_FRACTION = 0.6180339887498949  # Its multiples spread faults evenly over the triggers.
-CHUNK_BYTES = 8
+CHUNK_BYTES = 8 * len(CHUNKS)
+_FRAME_START, _LINE_START = range(2)
+_STOPS = 0.7548776662466927  # As the golden fraction, and independent of it.
 
 
 @dataclass
@@ -47,8 +49,11 @@ class Camera:
 
     @property
     def feature_names(self) -> list[str]:
-        lacking = ("Counter", "Chunk", "TimerDelay") if self.world.plain else ()
-        return [name for name in FEATURES if not name.startswith(lacking)]
+        world = self.world
+        lacking: tuple[str, ...] = ("TimerDelay",) if world.plain else ()
+        lacking += ("Counter", "ChunkCounter") if world.plain or world.no_counters else ()
+        lacking += ("Chunk",) if world.plain or world.no_chunks else ()
+        return [name for name in (*FEATURES, *CHUNKS) if not name.startswith(lacking)]
 
     @property
     def payload_size(self) -> int:
@@ -109,6 +114,7 @@ class Camera:
         # This compiles the kernels, before any trigger can wait on them.
         imaging.picture(self.world, 0, self._format())
         self._acquiring = True
+        self.world.silent = False
         self._pulses_seen = self.world.pulses
         self._next_tick = time.monotonic()
         self._frame_id = int(self.world.get("SimulatedFirstFrameId")) - 1
@@ -121,14 +127,19 @@ class Camera:
         return pixel_formats.parse(self.world.choice("PixelFormat"))
 
     def _source(self) -> str:
-        return self.world.choice("TriggerSource") if self.world.get("TriggerMode") else "Free"
+        is_triggered = self.world.get("TriggerMode", _FRAME_START)
+        return self.world.choice("TriggerSource", _FRAME_START) if is_triggered else "Free"
 
     def _period_s(self) -> float | None:
         world = self.world
         source = self._source()
         if source == "Timer0End" and world.choice("TimerTriggerSource", 0) == "Timer0End":
             return world.get("TimerDuration", 0) / 1e6
-        if source == "Free":
+        if imaging.is_scan(world):
+            by_encoder = world.get("TriggerMode", _LINE_START)
+            rate = world.get("SimulatedEncoderRate" if by_encoder else "AcquisitionLineRate")
+            rate /= world.get("Height")
+        elif source == "Free":
             rate = world.get("AcquisitionFrameRate")
         elif source == "Line0":
             rate = world.get("SimulatedPulseRate")
@@ -148,6 +159,8 @@ class Camera:
             else:
                 self._own_trigger(self._next_tick)
             self._next_tick += period
+            if world.triggers * _STOPS % 1 < world.get("SimulatedStopShare"):
+                self._next_tick += world.get("SimulatedStopTime") / 1e6
         while on_line and self._pulses_seen < world.pulses:
             when_s = world.pulse_time(self._pulses_seen)
             self._pulses_seen += 1
@@ -160,7 +173,10 @@ class Camera:
     def _expose(self, trigger: int, when_s: float) -> None:
         world = self.world
         luck = trigger * _GOLDEN_FRACTION % 1
-        if not self._acquiring or luck < world.get("SimulatedLossShare"):
+        is_lost = luck < world.get("SimulatedLossShare")
+        if is_lost and imaging.is_scan(world):  # On its way, as no encoder loses a whole strip.
+            self._frame_id = self._frame_id % 0xFFFF + 1
+        if not self._acquiring or is_lost or world.silent:
             return  # A lost trigger leaves no hole in the frame ids.
         if imaging.flash_us(world) is not None:
             world.flashes += 1
@@ -185,5 +201,6 @@ class Camera:
         end = self.payload_size - CHUNK_BYTES
         arrived = len(rows) // 2 if buffer.incomplete else len(rows)
         buffer.memory[offset:end].reshape(len(rows), -1)[:arrived, : rows.shape[1]] = rows[:arrived]
-        chunk = struct.pack("<q", buffer.trigger % COUNTER_MODULUS)
+        line_levels = imaging.is_at_barrier(self.world, buffer.trigger)  # The barrier is on Line0.
+        chunk = struct.pack("<3q", buffer.trigger % COUNTER_MODULUS, buffer.trigger, line_levels)
         buffer.memory[end : end + CHUNK_BYTES] = np.frombuffer(chunk, np.uint8)

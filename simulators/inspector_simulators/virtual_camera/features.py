@@ -25,7 +25,9 @@ PIXEL_FORMATS = {
     "BGR8": 0x02180015,
     "YUV422_8": 0x02100032,
 }
-COUNTER_CHUNK = 0x1001
+CHUNK_ID = 0x1001
+CHUNKS = {"ChunkCounterValue": 0, "ChunkTriggerinputcounter": 8, "ChunkLineStatusAll": 16}
+"""By their places in the one chunk."""
 COUNTER_MODULUS = 1 << 16
 BANKS = 3
 """Registers for each feature: one for each value of its selector."""
@@ -49,7 +51,7 @@ def _one_of(*names: str, selector: str | None = None) -> Feature:
 
 FEATURES = {
     "Width": Feature("Integer", 640, 16, 4096),
-    "Height": Feature("Integer", 512, 16, 4096),
+    "Height": Feature("Integer", 512, 8, 4096),
     "OffsetX": Feature("Integer", 0, 0, 1024),
     "OffsetY": Feature("Integer", 0, 0, 1024),
     "PixelFormat": Feature("Enumeration", PIXEL_FORMATS["Mono8"], choices=PIXEL_FORMATS),
@@ -61,9 +63,10 @@ FEATURES = {
     "AcquisitionFrameRate": Feature("Float", 25, 0.1, 5000),
     "ExposureTime": Feature("Float", 100, 10, 1e6),
     "Gain": Feature("Float", 0, -12, 24),
-    "TriggerSelector": _one_of("FrameStart"),
-    "TriggerMode": _one_of("Off", "On"),
-    "TriggerSource": _one_of("Software", "Line0", "Timer0End"),
+    "AcquisitionLineRate": Feature("Float", 2000, 1, 1e5),
+    "TriggerSelector": _one_of("FrameStart", "LineStart"),
+    "TriggerMode": _one_of("Off", "On", selector="TriggerSelector"),
+    "TriggerSource": _one_of("Software", "Line0", "Timer0End", "Encoder0", selector="TriggerSelector"),
     "TriggerActivation": _one_of("RisingEdge", "FallingEdge"),
     "TriggerDelay": Feature("Float", high=1e6),
     "TriggerSoftware": Feature("Command"),
@@ -75,15 +78,15 @@ FEATURES = {
     "TimerDuration": Feature("Float", 1, 1, 1e8, selector="TimerSelector"),
     "TimerTriggerSource": _one_of("Off", "ExposureStart", "Timer0End", selector="TimerSelector"),
     "CounterSelector": _one_of("Counter0"),
-    "CounterEventSource": _one_of("Off", "FrameTrigger"),
+    "CounterEventSource": _one_of("Off", "FrameTrigger", "Line0"),
     "CounterValue": Feature("Integer", high=COUNTER_MODULUS - 1, writable=False),
     "ChunkModeActive": Feature("Boolean"),
-    "ChunkSelector": _one_of("CounterValue"),
+    "ChunkSelector": _one_of("CounterValue", "Triggerinputcounter", "LineStatusAll"),
     "ChunkEnable": Feature("Boolean"),
     "TimestampLatch": Feature("Command"),
     "TimestampLatchValue": Feature("Integer", high=1 << 62, writable=False),
     # What a real camera would have in front of it, and what would go wrong.
-    "SimulatedScene": _one_of("Mill", "Slab", "Belt", "White", "Pattern"),
+    "SimulatedScene": _one_of("Mill", "Slab", "Belt", "White", "Pattern", "Scan", "WhiteScan"),
     "SimulatedGap": Feature("Float", 0.4, 0.05, 5),
     "SimulatedColour": _one_of("any", *stone.COLOURS),
     "SimulatedVeins": _one_of("any", *stone.VEINS),
@@ -95,6 +98,11 @@ FEATURES = {
     "SimulatedIncompleteShare": Feature("Float", high=1),
     "SimulatedFirstFrameId": Feature("Integer", 1, 1, 0xFFFF),
     "SimulatedPulseRate": Feature("Float", high=5000),
+    "SimulatedEncoderRate": Feature("Float", 2000, 1, 1e5),
+    "SimulatedLinePitch": Feature("Float", 1, 0.125, 8),
+    "SimulatedBarrierLead": Feature("Integer", high=10_000),
+    "SimulatedStopShare": Feature("Float", high=1),
+    "SimulatedStopTime": Feature("Float", 1e6, 0, 1e8),
     "SimulatedClockDrift": Feature("Float", 0, -1000, 1000),
     "SimulatedTransferTime": Feature("Float", high=1e6),
 }
@@ -130,21 +138,21 @@ def _node(name: str, feature: Feature) -> str:
     return f'<{feature.kind} Name="{name}">{inside}</{feature.kind}>{register}'
 
 
-_CHUNK = (
-    '<IntReg Name="ChunkCounterValue"><Address>0</Address><Length>8</Length><AccessMode>'
-    "RO</AccessMode>"
-    "<pPort>CounterChunk</pPort><Cachable>NoCache</Cachable><Sign>Signed</Sign><Endianess>LittleEndian</Endianess>"
-    f'</IntReg><Port Name="CounterChunk"><ChunkID>{COUNTER_CHUNK:x}</ChunkID></Port>'
-)
+def _chunk(name: str) -> str:
+    return (
+        f'<IntReg Name="{name}"><Address>{CHUNKS[name]}</Address><Length>8</Length>'
+        "<AccessMode>RO</AccessMode><pPort>Chunks</pPort><Cachable>NoCache</Cachable>"
+        "<Sign>Signed</Sign><Endianess>LittleEndian</Endianess></IntReg>"
+    )
 
 
 def description(names: Sequence[str]) -> bytes:
     """Return the XML of a module with these features."""
     guid = "5a0b1c2d-0000-4000-8000-00000000000"
-    listed = "".join(f"<pFeature>{name}</pFeature>" for name in names)
-    nodes = "".join(_node(name, FEATURES[name]) for name in names) + (
-        _CHUNK if "ChunkEnable" in names else ""
-    )
+    listed = "".join(f"<pFeature>{name}</pFeature>" for name in names if name in FEATURES)
+    nodes = "".join(_chunk(name) if name in CHUNKS else _node(name, FEATURES[name]) for name in names)
+    if "ChunkEnable" in names:
+        nodes += f'<Port Name="Chunks"><ChunkID>{CHUNK_ID:x}</ChunkID></Port>'
     return (
         '<?xml version="1.0" encoding="utf-8"?>\n'
         f'<RegisterDescription ModelName="Virtual" VendorName="{VIRTUAL_VENDOR.replace("-", "_")}" '

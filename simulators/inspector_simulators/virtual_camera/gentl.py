@@ -164,7 +164,7 @@ class Producer:
             "IFGetNumDevices": lambda _interface, at, *_: _put(at, "I", not self._world.unplugged),
             "IFGetDeviceID": lambda _interface, _index, at, size, *_: _answer(_SERIAL, 0, at, size),
             "IFGetDeviceInfo": lambda _interface, _name, *rest: _pick(_DEVICE_INFO, *rest),
-            "IFOpenDevice": lambda _interface, _name, _access, at, *_: _put(at, "P", _DEVICE),
+            "IFOpenDevice": self._open_device,
             "DevGetInfo": lambda _device, *rest: _pick(_DEVICE_INFO, *rest),
             "DevGetPort": lambda _device, at, *_: _put(at, "P", _REMOTE),
             "DevGetNumDataStreams": lambda _device, at, *_: _put(at, "I", 1),
@@ -196,6 +196,9 @@ class Producer:
         except Exception:  # It cannot pass through C.
             traceback.print_exc()
             return _ERROR
+
+    def _open_device(self, _interface: int, _name: int, _access: int, at: int, *_: int) -> int:
+        return _ACCESS_DENIED if self._world.busy else _put(at, "P", _DEVICE)
 
     def _xml(self, port: int) -> bytes:
         return features.description(self._camera.feature_names if port == _REMOTE else [])
@@ -271,12 +274,12 @@ class Producer:
 
     def _has_chunk(self) -> int:
         enabled = self._world.get("ChunkModeActive") and self._world.get("ChunkEnable")
-        return int(enabled and not self._world.plain)
+        return int(enabled and "ChunkEnable" in self._camera.feature_names)
 
     def _chunks(self, _stream: int, _buffer: int, at: int, count_at: int, *_: int) -> None:
         if self._has_chunk():
             offset = self._camera.payload_size - CHUNK_BYTES
-            _put(at, "QnN", features.COUNTER_CHUNK, offset, CHUNK_BYTES)
+            _put(at, "QnN", features.CHUNK_ID, offset, CHUNK_BYTES)
         _put(count_at, "N", self._has_chunk())
 
     def _describe_buffer(self, _stream: int, address: int, command: int, *places: int) -> int:

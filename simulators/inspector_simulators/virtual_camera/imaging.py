@@ -8,6 +8,7 @@ import numpy as np
 from inspector_drivers.genicam import pixel_formats
 from inspector_models.arrays import Array
 from inspector_simulators import mill, sensor, stone
+from inspector_simulators.slab_belt import SlabBelt
 from inspector_simulators.virtual_camera.world import World
 
 _STROBE_LINE = 1  # The lamp is wired to Line1.
@@ -44,6 +45,36 @@ def pattern(height: int, width: int, bits: int, colour: bool) -> Array:
 def _chosen_or_any(world: World, node: str, kinds: Iterable[str], rng: np.random.Generator) -> str:
     chosen = world.choice(node)
     return str(rng.choice(list(kinds))) if chosen == "any" else chosen
+
+
+def is_scan(world: World) -> bool:
+    return world.choice("SimulatedScene").endswith("Scan")
+
+
+_belt = lru_cache(maxsize=1)(SlabBelt)
+
+
+def belt_of(world: World) -> SlabBelt:
+    colour, veins = (world.choice(node) for node in ("SimulatedColour", "SimulatedVeins"))
+    return _belt(
+        int(world.get("Width")),
+        world.get("SimulatedLinePitch"),
+        SlabBelt.colour if colour == "any" else colour,
+        SlabBelt.veins if veins == "any" else veins,
+        seed=world.seed,
+    )
+
+
+def is_at_barrier(world: World, trigger: int) -> bool:
+    line = trigger * world.get("Height") + world.get("SimulatedBarrierLead")
+    return is_scan(world) and belt_of(world).is_covered(line)
+
+
+def _strip(world: World, trigger: int, height: int, width: int) -> Array:
+    first = max(trigger - 1, 0) * height
+    if world.choice("SimulatedScene") == "WhiteScan":
+        return belt_of(world).exposed(np.full((height, width, 3), 225, np.uint8), first)
+    return belt_of(world).lines(first, height)
 
 
 def _scene(world: World, trigger: int, height: int, width: int) -> Array:
@@ -84,7 +115,10 @@ def picture(world: World, trigger: int, kind: pixel_formats.PixelFormat) -> Arra
         if not colour:  # The first three pixels say which trigger this is.
             image[0, :3] = list(trigger.to_bytes(3, "little"))
         return image
-    image = _scene(world, trigger, height + top, width + left)[top:, left:]
+    if is_scan(world):
+        image = _strip(world, trigger, height, width)
+    else:
+        image = _scene(world, trigger, height + top, width + left)[top:, left:]
     if colour and image.ndim == 2:
         image = np.dstack([image] * 3)
     elif not colour and image.ndim == 3:

@@ -7,7 +7,8 @@ import numpy as np
 
 from inspector_simulators.virtual_camera.features import BANKS, FEATURES, INDEX
 
-_SWITCHES = ("unplugged", "hangs", "crashes", "plain", "pulses", "triggers", "flashes", "seed")
+_FAULTS = ("unplugged", "hangs", "crashes", "busy", "silent", "plain", "no_chunks", "no_counters")
+_SWITCHES = (*_FAULTS, "pulses", "triggers", "flashes", "seed")
 _PULSE_TIMES = 4096
 
 
@@ -28,6 +29,13 @@ class World:
     unplugged = Switch()
     hangs = Switch()
     crashes = Switch()
+    busy = Switch()
+    """Whether another program holds it."""
+    silent = Switch()
+    """Whether its stream brings nothing until it is started again."""
+    no_chunks = Switch()
+    no_counters = Switch()
+    """Whether only a chunk has the count of triggers."""
     plain = Switch()
     """Whether the camera lacks counters, chunks and a strobe timer, as cheap ones do."""
     pulses = Switch()

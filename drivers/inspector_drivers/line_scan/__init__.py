@@ -1,0 +1,1 @@
+"""Join the strips of a line-scan camera, and cut one picture for each slab."""
