@@ -1,5 +1,7 @@
 """Errors that a user can put right. The commands print them without a traceback."""
 
+import sys
+
 
 class UsageError(ValueError):
     """A wrong option, line file or data set."""
@@ -34,3 +36,8 @@ class ImageError(ValueError):
     def __init__(self, code: str, text: str) -> None:
         super().__init__(text)
         self.code = code
+
+
+def need_linux() -> None:
+    if sys.platform != "linux":
+        raise UsageError("a line and its camera run on Linux only; the other commands work here")

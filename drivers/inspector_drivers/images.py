@@ -1,27 +1,44 @@
 """Find and read image files."""
 
+import io
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
-from inspector_drivers.frames import MAX_PIXELS
+from inspector_drivers.pictures import Picture, UnreadableError, check_size, in_srgb, upright
 
-_JPEG = {".jpg", ".jpeg", ".jpe", ".jfif"}
-_TIFF = {".tif", ".tiff"}
-SUFFIXES = {".png", ".bmp", ".pgm", ".ppm", ".pbm", ".pnm", ".webp", ".jp2", *_JPEG, *_TIFF}
+TIFF = {".tif", ".tiff"}
+VIDEO = {".avi", ".mp4", ".m4v", ".mov", ".mkv"}
+UNREAD = {
+    ".heic",
+    ".heif",
+    ".avif",
+    ".jxl",
+    ".gif",
+    ".psd",
+    ".exr",
+    ".hdr",
+    ".tga",
+    ".ser",
+    ".fits",
+}
+UNREAD |= {".raw", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".czi", ".nd2"}
+SUFFIXES = {".png", ".bmp", ".pgm", ".ppm", ".pbm", ".pnm", ".webp", ".jp2", *TIFF, *VIDEO, *UNREAD}
+SUFFIXES |= {".jpg", ".jpeg", ".jpe", ".jfif"}
 OVERLAY_SUFFIX = ".overlay.png"
 """Of the pictures that `--overlay` writes, which are no frames of the folder that they lie in."""
+_NO_IMAGE = "it is not an image, or is cut short"
+_METADATA, _SBIT_WITHIN = 1 << 16, 256  # Bytes.
 
-
-class UnreadableError(Exception):
-    """A file is missing, damaged or of the wrong kind."""
+Image.MAX_IMAGE_PIXELS = None  # Ours is the limit.
 
 
 def natural_key(name: str) -> list[Any]:
@@ -54,45 +71,56 @@ def find_files(
             yield path
 
 
-def count_pages(path: Path) -> int:
-    """Return the number of pages of a TIFF, with the first damaged one; 1 for any other file."""
-    if path.suffix.lower() not in _TIFF:
-        return 1
-    pages = 0
+@contextmanager
+def naming_faults() -> Iterator[None]:
     try:
-        with Image.open(path) as stack:
-            while True:
-                pages += 1
-                stack.seek(pages)
-    except EOFError:
-        return pages
-    except Exception:  # Reading that page will name the cause.
-        return pages + 1
+        yield
+    except UnreadableError:
+        raise
+    except Exception as error:  # Each library has kinds of its own.
+        cause = getattr(error, "strerror", None) or getattr(error, "err", None) or error
+        raise UnreadableError(str(cause) or "it is damaged") from error
 
 
-def read_page(path: Path, page: int = 0) -> NDArray[Any]:
-    """Return one page as grey, RGB or RGBA, at the depth it was stored in."""
+def read_picture(path: Path) -> Picture:
+    """Return an image file's picture; of a stack, the first."""
+    suffix = path.suffix.lower()
+    if suffix in UNREAD:
+        raise UnreadableError(f"{suffix[1:].upper()} files are not read; save it as PNG or TIFF")
+    with naming_faults():
+        with path.open("rb") as file:
+            start = file.read(2)
+        if not start:
+            raise UnreadableError("the file is empty")
+        if start in (b"II", b"MM"):
+            from inspector_drivers import tiffs  # Slow to import.
+
+            return tiffs.read(path)
+        return _decoded(path.read_bytes())
+
+
+def _decoded(content: bytes) -> Picture:
+    """OpenCV decodes fastest, and Pillow reads what the file says of its pixels."""
     try:
-        content = np.memmap(path, np.uint8, "r") if page else np.fromfile(path, np.uint8)
-    except OSError as error:
-        raise UnreadableError(error.strerror or str(error)) from error
-    if not content.size:
-        raise UnreadableError("the file is empty")
-    # Only IMREAD_UNCHANGED keeps alpha, and only the other flags turn a phone's JPEG upright.
-    flags = cv2.IMREAD_ANYCOLOR if path.suffix.lower() in _JPEG else cv2.IMREAD_UNCHANGED
-    try:
-        _, images = cv2.imdecodemulti(content, flags, None, (page, page + 1))
-    except cv2.error as error:
-        too_large = "CV_IO_MAX_IMAGE" in str(error)
-        cause = f"it is past the limit of {MAX_PIXELS:,} pixels" if too_large else error.err
-        raise UnreadableError(cause) from error
-    if not images:
-        raise UnreadableError("it is not an image, or is cut short")
-    image: NDArray[Any] = images[0]
-    if image.ndim == 3 and image.dtype.char in "BH":
-        conversion = cv2.COLOR_BGR2RGB if image.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
-        return cv2.cvtColor(image, conversion)
-    return image
+        described = Image.open(io.BytesIO(content))
+    except UnidentifiedImageError as error:
+        raise UnreadableError(_NO_IMAGE) from error
+    check_size(*described.size)
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise UnreadableError(_NO_IMAGE)
+    if pixels.ndim == 3 and pixels.dtype.char in "BH":
+        conversion = cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA
+        pixels = cv2.cvtColor(pixels, conversion)
+    # Pillow decodes a whole PNG in search of Exif that is not before its pixels.
+    if described.format != "PNG" or b"eXIf" in content[:_METADATA] + content[-_METADATA:]:
+        pixels = upright(pixels, described.getexif().get(ExifTags.Base.Orientation, 1))
+    white_level = None
+    if pixels.itemsize == 2 and described.format == "PPM":
+        white_level = int(re.sub(rb"#.*", b"", content[:_METADATA]).split()[3])
+    elif pixels.itemsize == 2 and described.format == "PNG" and b"sBIT" in content[:_SBIT_WITHIN]:
+        white_level = 65535  # Fewer bits are stored scaled up.
+    return in_srgb(Picture(pixels, white_level), described.info.get("icc_profile"))
 
 
 def encode(image: NDArray[Any], suffix: str, *options: int) -> bytes:

@@ -26,10 +26,10 @@ from mcap.writer import MCAP0_MAGIC
 from numpy.typing import NDArray
 
 from inspector_drivers.frames import MAX_PIXELS, Frame
-from inspector_drivers.images import UnreadableError
+from inspector_drivers.pictures import UnreadableError
 
 SUFFIX = ".mcap"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _METADATA = "inline-inspector"
 _ZSTD_LEVEL = 1  # Packs noisy frames as well as the default, 3, and much faster.
 
@@ -43,10 +43,9 @@ _ENCODINGS = {
     "mono8": ("u1", 1),
     "mono16": ("<u2", 1),
     "rgb8": ("u1", 3),
-    "rgb16": ("<u2", 3),
     "rgba8": ("u1", 4),
-    "rgba16": ("<u2", 4),
 }
+_OF_FORMAT_1 = {"rgb16": ("<u2", 3), "rgba16": ("<u2", 4)}
 _TRIGGER_FIELDS = (
     "number",
     "captured_ns",
@@ -188,13 +187,18 @@ class Recorder:
         return self._file.tell()
 
     def write(self, frame: Frame, decision: bytes = b"", summary: bytes = b"") -> None:
-        messages = {_TRIGGER: json.dumps(trigger_of(frame)).encode()}
+        pixels, trigger = frame.pixels, trigger_of(frame)
+        if pixels is not None and pixels.itemsize == 2 and pixels.ndim == 3:
+            # Foxglove has no colour of 16 bits, so its planes lie one under another.
+            trigger["planes"] = pixels.shape[2]
+            pixels = np.concatenate(np.moveaxis(pixels, 2, 0))
+        messages = {_TRIGGER: json.dumps(trigger).encode()}
         if decision:
             messages[_DECISION] = decision
         if summary:
             messages[_SUMMARY] = summary
-        if frame.pixels is not None:
-            messages[_IMAGE] = _image_message(frame)
+        if pixels is not None:
+            messages[_IMAGE] = _image_message(pixels, frame.captured_ns)
         self._writer.add_chunk(messages, frame.captured_ns, frame.number % 2**32)
         self._file.flush()
 
@@ -211,9 +215,7 @@ class Recorder:
         self._file.raw.close()
 
 
-def _image_message(frame: Frame) -> bytes:
-    pixels = frame.pixels
-    assert pixels is not None
+def _image_message(pixels: NDArray[Any], captured_ns: int) -> bytes:
     layout = ("u1" if pixels.itemsize == 1 else "<u2", pixels[0, 0].size)
     image = RawImage(
         frame_id="camera",
@@ -223,7 +225,7 @@ def _image_message(frame: Frame) -> bytes:
         step=pixels[0].nbytes,
         data=pixels.astype(layout[0], copy=False).tobytes(),
     )
-    image.timestamp.FromNanoseconds(frame.captured_ns)
+    image.timestamp.FromNanoseconds(captured_ns)
     return bytes(image.SerializeToString())
 
 
@@ -315,7 +317,7 @@ def _messages(file: BinaryIO) -> dict[int, memoryview]:
 
 def _pixels(message: memoryview) -> NDArray[Any]:
     image = RawImage.FromString(message)
-    dtype, channels = _ENCODINGS[image.encoding]
+    dtype, channels = (_ENCODINGS | _OF_FORMAT_1)[image.encoding]
     pixels = np.frombuffer(bytearray(image.data), dtype)
     if channels == 1:
         return pixels.reshape(image.height, image.width)
@@ -329,6 +331,8 @@ def read_frame(path: Path, offset: int, source: str) -> Frame:
         messages = _messages(file)
         pixels = _pixels(messages[_IMAGE]) if _IMAGE in messages else None
         trigger = json.loads(bytes(messages[_TRIGGER]))
+        if pixels is not None and "planes" in trigger:
+            pixels = np.dstack(np.split(pixels, trigger["planes"]))
         decision = json.loads(bytes(messages.get(_DECISION, b"null")))
         recorded = (trigger["recorded"] or {}) | {"decision": decision}
         fields = {name: trigger[name] for name in _TRIGGER_FIELDS}

@@ -1,12 +1,14 @@
 """The frames that a path stands for, listed first and read when wanted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from inspector_drivers import images, recording
 from inspector_drivers.frames import Frame
+from inspector_drivers.pictures import Picture, UnreadableError
 
 
 class StoredFrame(Protocol):
@@ -26,14 +28,22 @@ def printable(path: Path) -> str:
 
 @dataclass(frozen=True)
 class Page:
+    """An image file, or one frame of a stack or a video."""
+
     path: Path
     page: int = 0
+    reader: Callable[[], Picture] | None = None
+    """None where the file has no other frame."""
 
     def read(self, number: int) -> Frame:
         try:
-            pixels = images.read_page(self.path, self.page)
-            return Frame(number, self.path.stat().st_mtime_ns, printable(self.path), pixels)
-        except (images.UnreadableError, OSError) as error:
+            with images.naming_faults():
+                pixels, white_level = (
+                    self.reader() if self.reader else images.read_picture(self.path)
+                )
+                captured_ns = self.path.stat().st_mtime_ns
+            return Frame(number, captured_ns, printable(self.path), pixels, white_level)
+        except UnreadableError as error:
             where = f"page {self.page + 1}: " if self.page else ""
             return Unreadable(self.path, f"{where}{error}").read(number)
 
@@ -47,7 +57,7 @@ class Recorded:
     def read(self, number: int) -> Frame:
         try:
             return recording.read_frame(self.path, self.offset, printable(self.path))
-        except images.UnreadableError as error:
+        except UnreadableError as error:
             return Unreadable(self.path, str(error)).read(number)
 
 
@@ -76,14 +86,27 @@ def list_frames(paths: Iterable[Path]) -> Iterator[StoredFrame]:
         if not files:
             yield Unreadable(path, "the folder holds no images")
         for file in files:
-            if file.suffix.lower() == recording.SUFFIX:
-                yield from _recorded(file)
-            else:
-                yield from (Page(file, page) for page in range(images.count_pages(file)))
+            try:
+                with images.naming_faults():
+                    yield from _frames_of(file)
+            except UnreadableError as error:
+                yield Unreadable(file, str(error))
 
 
-def _recorded(path: Path) -> Iterator[StoredFrame]:
-    try:
+def _frames_of(path: Path) -> Iterator[StoredFrame]:
+    suffix = path.suffix.lower()
+    if suffix == recording.SUFFIX:
         yield from (Recorded(path, *chunk) for chunk in recording.list_chunks(path))
-    except images.UnreadableError as error:
-        yield Unreadable(path, str(error))
+        return
+    readers: list[Callable[[], Picture] | None] = [None]
+    # Both are slow to import.
+    if suffix in images.TIFF:
+        from inspector_drivers import tiffs
+
+        if len(pages := tiffs.list_pages(path)) > 1:
+            readers = [partial(tiffs.read, path, *page) for page in pages]
+    elif suffix in images.VIDEO:
+        from inspector_drivers import videos
+
+        readers = [partial(videos.read, path, *each) for each in videos.list_frames(path)]
+    yield from (Page(path, *each) for each in enumerate(readers))

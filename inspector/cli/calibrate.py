@@ -16,16 +16,22 @@ from inspector.products.granular import calibrating as sizes
 from inspector.products.slab import calibrating as light
 
 
-def _set_flat_field(calibration: Calibration, white: Path, reflectance: float, by_column: bool) -> str:
-    field = light.flat_field(white, reflectance, by_column)
+def _set_flat_field(
+    calibration: Calibration,
+    white: Path,
+    reflectance: float,
+    by_column: bool,
+    white_level: int | None,
+) -> str:
+    field = light.flat_field(white, reflectance, by_column, white_level)
     calibration.flat_field = FlatFieldGains.model_validate(vars(field))
     calibration.belt = None  # Its colour was measured under the old gains.
     gains = [gain for row in calibration.flat_field.gains for cell in row for gain in cell]
     return f"Flat field and white balance: gains from {min(gains):.2f} to {max(gains):.2f}"
 
 
-def _set_belt(calibration: Calibration, belt: Path) -> str:
-    calibration.belt = light.belt_colour(belt, calibration.flat_field)
+def _set_belt(calibration: Calibration, belt: Path, white_level: int | None) -> str:
+    calibration.belt = light.belt_colour(belt, calibration.flat_field, white_level)
     return "Belt: RGB {:.0f}, {:.0f}, {:.0f}".format(*calibration.belt)
 
 
@@ -51,6 +57,7 @@ def calibrate(
     white: Path | None,
     reflectance: float,
     by_column: bool,
+    white_level: int | None,
     belt: Path | None,
     discs: Path | None,
     disc_um: float | None,
@@ -69,9 +76,9 @@ def calibrate(
     runner = console.ConsoleRunner()
     sentences = []
     if white:
-        sentences.append(_set_flat_field(calibration, white, reflectance, by_column))
+        sentences.append(_set_flat_field(calibration, white, reflectance, by_column, white_level))
     if belt:
-        sentences.append(_set_belt(calibration, belt))
+        sentences.append(_set_belt(calibration, belt, white_level))
     if discs and disc_um:
         sentences.append(_set_scale(calibration, discs, disc_um))
     elif um_per_px:

@@ -91,7 +91,9 @@ def _describe(settings: GenicamSettings, path: Path, as_json: bool) -> None:
         record = {"description": printable(path), "lines": [each._asdict() for each in lines]}
         console.print_json(record)
         return
-    console.print_table(("Line", "Mode", "Source"), ([cell or "" for cell in each] for each in lines))
+    console.print_table(
+        ("Line", "Mode", "Source"), ([cell or "" for cell in each] for each in lines)
+    )
     console.out.print(console.plain(f"Saved {printable(path)}"))
 
 
@@ -106,7 +108,10 @@ def _how_it_fits(setup: Setup, settings: GenicamSettings) -> list[str]:
         lines.append("Lost triggers cannot be counted; have the PLC match results by part id.")
     else:
         lines.append("Lost frames are found by their ids or their times.")
-    return [*lines, "Only the camera itself can tell the limits and the lines that its registers hold."]
+    return [
+        *lines,
+        "Only the camera itself can tell the limits and the lines that its registers hold.",
+    ]
 
 
 def check(line_file: Path | None, description: Path, as_json: bool) -> None:
@@ -124,7 +129,9 @@ def check(line_file: Path | None, description: Path, as_json: bool) -> None:
         record = {"camera": name, "fits": not causes, "causes": causes}
         console.print_json(record | {"counts_triggers": bool(setup.counter)})
     if causes:
-        raise CameraError("\n  ".join([f"{printable(line_file)} does not fit the {name}:", *causes]))
+        raise CameraError(
+            "\n  ".join([f"{printable(line_file)} does not fit the {name}:", *causes])
+        )
     if not as_json:
         for text in (f"{printable(line_file)} fits the {name}.", *_how_it_fits(setup, settings)):
             console.out.print(console.plain(text))

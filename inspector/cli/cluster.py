@@ -35,7 +35,7 @@ def points_of(measured: Sequence[measuring.TrainingFrame], feature_sets: Sequenc
 
 def _own_file(stored: StoredFrame, index: int, out: Path) -> Path:
     """Return a file that holds this frame alone, as a row of the CSV must name one."""
-    if isinstance(stored, Page) and images.count_pages(stored.path) == 1:
+    if isinstance(stored, Page) and not stored.reader:
         return stored.path
     path = out / "frames" / f"{stored.path.stem}-{index:06d}.png"
     pixels = stored.read(index).pixels

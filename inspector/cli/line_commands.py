@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 from inspector.cli import options as o
 from inspector.cli.streams import prints_to_stderr
+from inspector.errors import need_linux
 
 app = Typer()
 
@@ -19,6 +20,7 @@ def demo(
     as_json: o.Json = False,
 ) -> None:
     """Run a whole simulated line."""
+    need_linux()
     from inspector.cli.demo import demo
 
     demo(product, seconds, browser, as_json)
@@ -27,6 +29,7 @@ def demo(
 @app.command()
 def run(line_file: o.LineFile, seconds: o.Seconds = None) -> None:
     """Run a line: the daemon."""
+    need_linux()
     from inspector.runtime.launch import run
 
     run(line_file, seconds)

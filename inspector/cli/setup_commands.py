@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from inspector.cli import options as o
+from inspector.errors import need_linux
 
 app = Typer()
 
@@ -36,10 +37,13 @@ def cameras(
     ] = None,
     check: Annotated[
         Path | None,
-        Option(metavar="CAMERA.xml", help="Say whether --line fits this description; needs no camera."),
+        Option(
+            metavar="CAMERA.xml", help="Say whether --line fits this description; needs no camera."
+        ),
     ] = None,
     describe: Annotated[
-        Path | None, Option(metavar="CAMERA.xml", help="Save the camera's description, and list its lines.")
+        Path | None,
+        Option(metavar="CAMERA.xml", help="Save the camera's description, and list its lines."),
     ] = None,
     build_virtual: Annotated[
         Path | None, Option(metavar="DIR", help="Build the virtual camera here.")
@@ -52,6 +56,7 @@ def cameras(
     if check:
         cameras.check(line, check, as_json)
     else:
+        need_linux()
         cameras.cameras(producer, device, line, snapshot, describe, build_virtual, as_json)
 
 
@@ -64,6 +69,10 @@ def calibrate(
         Path | None, Option(help="Pictures of a neutral reference that fills the frame.")
     ] = None,
     reflectance: Annotated[float, Option(min=0.05, max=1, help="Of that reference.")] = 0.8,
+    by_column: Annotated[
+        bool, Option("--by-column", help="--white is of a line scan: fit each column's gain.")
+    ] = False,
+    white_level: o.WhiteLevel = None,
     belt: Annotated[Path | None, Option(help="A picture of the empty belt.")] = None,
     discs: Annotated[
         Path | None, Option(help="Pictures of a target with discs of one size.")
@@ -72,7 +81,9 @@ def calibrate(
     um_per_px: Annotated[
         float | None, Option(min=0.001, max=1e7, help="The scale, if it is known.")
     ] = None,
-    lab: Annotated[Path | None, Option(help="A CSV of file, sieve_um and passing_percent.")] = None,
+    lab: Annotated[
+        Path | None, Option(help="A table of file, sieve_um and passing_percent.")
+    ] = None,
     diameter: o.DiameterKind = o.Diameter.FERET,
     as_json: o.Json = False,
 ) -> None:
@@ -80,7 +91,18 @@ def calibrate(
     from inspector.cli.calibrate import calibrate
 
     calibrate(
-        out, white, reflectance, belt, discs, disc_um, um_per_px, lab, diameter.value, as_json
+        out,
+        white,
+        reflectance,
+        by_column,
+        white_level,
+        belt,
+        discs,
+        disc_um,
+        um_per_px,
+        lab,
+        diameter.value,
+        as_json,
     )
 
 

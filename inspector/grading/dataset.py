@@ -1,4 +1,4 @@
-"""Labelled frames: class folders, labelled recordings, or a CSV."""
+"""Labelled frames: class folders, labelled recordings, or a table."""
 
 import os
 from collections import Counter
@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from inspector.errors import UsageError
-from inspector.grading.labels_csv import clean, read_rows
+from inspector.grading.tables import clean, fill_blocks, read_rows
 from inspector_drivers import recording
-from inspector_drivers.images import UnreadableError, is_hidden, natural_key
+from inspector_drivers.images import is_hidden, natural_key
+from inspector_drivers.pictures import UnreadableError
 from inspector_drivers.stored_frames import StoredFrame, find_sources, list_frames, printable
 from inspector_models.grade import class_values
 
 DEFAULT_GRADE = "label"
 MAX_CLASSES = 100
+_MANIFESTS = ("manifest.csv", "manifest.xlsx")
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,23 @@ def class_key(label: str) -> Hashable:
     """Return what spellings of one class share: `Fine` and `fine`, or `0.30` and `0,3`."""
     number = class_values([label]) if "_" not in label and "e" not in label.lower() else None
     return number[0] if number else " ".join(label.casefold().split())
+
+
+def merged_numbers(labels: Sequence[str]) -> list[tuple[str, str]]:
+    """Return the numbers that are one class although spelt apart; refuse those that may be two."""
+    spellings: dict[Hashable, str] = {}
+    pairs = []
+    for label in dict.fromkeys(labels):
+        key = class_key(label)
+        first = spellings.setdefault(key, label)
+        if isinstance(key, float) and first != label:
+            pairs.append((first, label))
+            if key > 1 and not key.is_integer() and len(first) != len(label):
+                raise UsageError(
+                    f"the classes '{first}' and '{label}' are the same number; spell them alike, "
+                    "or put a letter before them if they are two"
+                )
+    return pairs
 
 
 def classes_of(labels: Sequence[str]) -> list[str]:
@@ -60,7 +80,7 @@ def read_data(data: Path, grades: Sequence[str], may_be_one_class: bool = False)
     if not samples:
         raise UsageError(
             f"{data} has no labelled images; give a folder for each class, labelled "
-            "recordings, or a CSV"
+            "recordings, or a table"
         )
     return samples
 
@@ -108,7 +128,10 @@ def _from_recording(path: Path, grades: Sequence[str]) -> Iterator[Sample]:
 
 def _from_csv(table: Path, grades: Sequence[str]) -> Iterator[Sample]:
     seen: dict[Path, tuple[int, list[Hashable]]] = {}
-    for line, row in read_rows(table, ["file", *grades]):
+    rows = read_rows(table, ["file", *grades])
+    for column in (*grades, "group"):
+        fill_blocks(rows, column.casefold())
+    for line, row in rows:
         for column in ("file", *grades):
             if not row[column.casefold()]:
                 raise UsageError(f"{table}, line {line}: '{column}' is empty")
@@ -129,11 +152,17 @@ def _from_folder(folder: Path, grades: Sequence[str]) -> Iterator[Sample]:
     entries = sorted(
         (p for p in folder.iterdir() if not is_hidden(p.name)), key=lambda p: natural_key(p.name)
     )
-    manifest = next((path for path in entries if path.name.lower() == "manifest.csv"), None)
+    manifest = next((path for path in entries if path.name.lower() in _MANIFESTS), None)
     classes = {path: files for path in entries if path.is_dir() and (files := find_sources(path))}
     if manifest and (len(grades) > 1 or not classes or _has_column(manifest, grades)):
         yield from _from_csv(manifest, grades)
         return
+    splits = [path.name for path in classes if path.name.casefold() in _SPLITS]
+    if len(splits) > 1 or 0 < len(splits) == len(classes):
+        raise UsageError(
+            f"{folder} holds {' and '.join(splits)}, which are parts of a data set and no classes; "
+            "give one of them"
+        )
     for path in filter(_is_recording, entries):
         yield from _from_recording(path, grades)
     groups = _manifest_groups(manifest) if manifest else {}
@@ -155,8 +184,10 @@ def _has_column(manifest: Path, grades: Sequence[str]) -> bool:
 
 
 def _manifest_groups(manifest: Path) -> dict[str, str]:
+    rows = read_rows(manifest, ["file"])
+    fill_blocks(rows, "group")
     return {
         str(listed_path(manifest, row["file"])).casefold(): row["group"].casefold()
-        for _, row in read_rows(manifest, ["file"])
+        for _, row in rows
         if row.get("group")
     }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from inspector.errors import UsageError
+from inspector.grading.copies import fingerprint
 from inspector.grading.dataset import Sample, class_key
 from inspector.grading.grader import Grader, Judgement
 from inspector.grading.runner import Runner
@@ -30,10 +31,13 @@ class GradeScores:
     """Whether each frame would be `ok`, were its class sure enough."""
 
 
-def _judge(grader: Grader, stored: StoredFrame) -> Judgement:
-    judgement = grader.judge(stored.read(0))
+def _judge(grader: Grader, stored: StoredFrame) -> tuple[Judgement, str | None]:
+    frame = stored.read(0)
+    judgement = grader.judge(frame)
     judgement.evidence = [each._replace(vector=np.empty(0)) for each in judgement.evidence]
-    return judgement
+    return judgement, fingerprint(
+        frame.pixels
+    ) if frame.pixels is not None and not judgement.bad_input else None
 
 
 def evaluate(grader: Grader, samples: Sequence[Sample], runner: Runner) -> list[GradeScores]:
@@ -60,11 +64,19 @@ def _judge_all(
     """Return, by their places in `stored_frames`, the judgements of the frames that can be read."""
     judged = {}
     judgements = runner.map(partial(_judge, grader), stored_frames, "Grading", len(stored_frames))
-    for index, judgement in enumerate(judgements):
+    trained_on, known = set(grader.model.fingerprints), []
+    for index, (judgement, seen) in enumerate(judgements):
+        if seen in trained_on:
+            known.append(printable(stored_frames[index].path))
         if problem := judgement.bad_input:
             runner.failed(printable(stored_frames[index].path), problem)
         elif judgement.status != "missed":
             judged[index] = judgement
+    if known:
+        runner.note(
+            f"{len(known)} of {len(stored_frames)} images are training images of this model, so "
+            f"the scores are too high; such as {known[0]}"
+        )
     return judged
 
 

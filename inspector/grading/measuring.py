@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from inspector.errors import ImageError, UsageError
+from inspector.grading.copies import fingerprint
 from inspector.grading.feature_sets import Features
 from inspector.grading.product import AnyProduct, Measurement
 from inspector.grading.runner import Runner
@@ -28,6 +29,7 @@ class TrainingFrame(NamedTuple):
     thumbnail: bytes
     disturbed: Features | None
     traits: Features
+    fingerprint: str
 
 
 def freeze(product: AnyProduct, stored_frames: Sequence[StoredFrame]) -> AnyProduct:
@@ -79,7 +81,10 @@ def _measure(
         rng = np.random.default_rng([seed, index])
         disturbed = _disturbed_features(product, product.as_8_bits(frame.pixels, white_level), rng)
     features, quality = measurement.features, measurement.quality
-    return TrainingFrame(features, quality, size, thumbnail, disturbed, measurement.traits())
+    traits = measurement.traits()
+    return TrainingFrame(
+        features, quality, size, thumbnail, disturbed, traits, fingerprint(frame.pixels)
+    )
 
 
 def _disturbed_features(

@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from inspector import parallel
 from inspector.errors import UsageError
-from inspector.grading.dataset import MAX_CLASSES, Sample, class_key, classes_of
+from inspector.grading.copies import grouped
+from inspector.grading.dataset import MAX_CLASSES, Sample, class_key, classes_of, merged_numbers
 from inspector.grading.measuring import TrainingFrame, freeze, measure_all
 from inspector.grading.piles import measure_piles
 from inspector.grading.product import FEED, MADE_UP_FEED, AnyProduct, TrainingSet
@@ -27,6 +28,7 @@ from inspector_models.training.methods import Task
 
 LEAST_FRAMES = 3
 _MOST_FRAME_SIZES = 4
+_MOST_FINGERPRINTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,9 @@ def train(
         _classes(name, [sample.labels[index] for sample in samples], product.LEAST_CLASSES)
         for index, name in enumerate(grade_names)
     ]
+    for labels_of_grade in zip(*(sample.labels for sample in samples), strict=True):
+        for first, second in merged_numbers(labels_of_grade):
+            runner.note(f"The labels '{first}' and '{second}' are one class")
     if earlier:
         classes = [_as_known(*pair) for pair in zip(classes, earlier.grades, strict=True)]
     stored_frames = [sample.stored for sample in samples]
@@ -63,7 +68,8 @@ def train(
     samples = [samples[index] for index in by_index]
     measured = list(by_index.values())
     frames = [each.features for each in measured]
-    group_names = [sample.group or f"\0{sample.stored.path}" for sample in samples]
+    fingerprints = [each.fingerprint for each in measured]
+    group_names = grouped(samples, fingerprints, runner)
     groups = np.unique(np.array(group_names, object), return_inverse=True)[1]
     shown = [
         (printable(Path(*sample.stored.path.parts[-2:])), each.thumbnail)
@@ -99,7 +105,7 @@ def train(
                 train_grade(task, name, classes[index], shown, parent, kept, parallel.in_processes)
             )
     # In data that names no groups, neighbours are often of one lot.
-    is_grouped = any(sample.group for sample in samples)
+    is_grouped = any(sample.group for sample in samples) or len(set(fingerprints)) < len(samples)
     known = TrainingSet(
         [each.traits for each in measured],
         [each.labels for each in trained],
@@ -121,6 +127,7 @@ def train(
         references=_references(product, trained, measured),
         feature_versions={each.name: each.version for each in product.feature_sets},
         assets={name: value for name, value in product.settings if isinstance(value, bytes)},
+        fingerprints=sorted(set(fingerprints))[:_MOST_FINGERPRINTS],
     )
     return Training(model, samples, measured, trained, passed)
 

@@ -10,6 +10,8 @@ from inspector_drivers.frames import MAX_PIXELS, MAX_SIDE
 from inspector_models.arrays import Array
 
 _WHITE_LEVELS = (255, 1023, 4095, 16383, 65535)
+_MOST_OF_12_BITS = 4095
+_LEAST_MOSAIC, _LEAST_TINT = 32, 0.05
 
 
 def check(image: Array) -> None:
@@ -45,6 +47,37 @@ def find_white_level(images: Iterable[Array]) -> int | None:
     if not brightest:
         return None
     return min(level for level in _WHITE_LEVELS if level >= max(brightest))
+
+
+def sure_white_level(image: Array, white_level: int | None) -> int | None:
+    """Return the white level where a guess would change the result, or refuse."""
+    if white_level or image.dtype.char != "H":
+        return white_level
+    if (brightest := level_range(image)[1]) <= _MOST_OF_12_BITS:
+        text = (
+            f"no value passes {brightest:,}, so it may have 10, 12 or 16 bits; "
+            "give --white-level 1023, 4095 or 65535"
+        )
+        raise ImageError("pixel_format", text)
+    return 65535
+
+
+def refuse_mosaic(image: Array) -> None:
+    """Refuse a grey image in which a diagonal of each four pixels agrees, and the rest differ."""
+    if image.ndim != 2 or min(image.shape) < _LEAST_MOSAIC:
+        return
+    step = 2 * (max(image.shape) // 64 | 1)
+    corners = [image[top:, left:][:-2:step, :-2:step] for top in (0, 1) for left in (0, 1)]
+    rows, columns = corners[3].shape
+    levels = np.array([each[:rows, :columns].ravel() for each in corners], float)
+    levels = levels[:, levels.sum(axis=0) >= levels.sum(axis=0).mean()]
+    for greens, others in (((0, 3), (1, 2)), ((1, 2), (0, 3))):
+        green = levels[list(greens)].mean(axis=0) + 1
+        unequal = np.median(np.abs(np.diff(levels[list(greens)], axis=0)) / green)
+        apart = np.abs(np.median((levels[list(others)] + 1) / green, axis=1) - 1).max()
+        if apart > max(_LEAST_TINT, unequal):
+            text = "it is a raw Bayer mosaic that was saved as grey; save it as RGB"
+            raise ImageError("pixel_format", text)
 
 
 def to_8_bits(image: Array, white_level: int | None) -> Array:

@@ -20,7 +20,9 @@ from inspector.stream.sockets import host_and_port
 
 _READ_HOLDING = 3
 _READ_INPUT = 4
-_WRITES = (6, 16, 23)
+_WRITE_AND_READ = 23
+_WRITES = (6, 16, _WRITE_AND_READ)
+_MOST_READ = 125
 _IDLE_S = 30.0  # Idle connections would otherwise lock the PLC out.
 
 
@@ -40,6 +42,22 @@ class ModbusSettings(ListeningSettings):
         return any(address in ipaddress.ip_network(network) for network in self.allow)
 
 
+def _refusal(pdu: ModbusPdu, code: ExcCodes) -> PDUexception:
+    return PDUexception(
+        pdu.dev_id, pdu.function_code & 0x7F, code, transaction_id=pdu.transaction_id
+    )
+
+
+def _fault_of_reading(pdu: Any) -> ExcCodes | None:
+    """pymodbus would write first, and only then find that it cannot read."""
+    if pdu.function_code != _WRITE_AND_READ:
+        return None
+    if not 1 <= pdu.read_count <= _MOST_READ:
+        return ExcCodes.ILLEGAL_VALUE
+    is_within = pdu.read_address + pdu.read_count <= registers.length(INPUTS)
+    return None if is_within else ExcCodes.ILLEGAL_ADDRESS
+
+
 class _Handler(ServerRequestHandler):
     """Answers only the functions of the map, and writes only from allowed addresses."""
 
@@ -48,16 +66,25 @@ class _Handler(ServerRequestHandler):
     async def handle_request(self, pdu: ModbusPdu, addr: Any = None) -> None:
         peer = self.transport and self.transport.get_extra_info("peername")
         writing = pdu.function_code in _WRITES and peer and self.server.settings.may_write(peer[0])
-        if writing or pdu.function_code in (_READ_HOLDING, _READ_INPUT):
+        is_served = writing or pdu.function_code in (_READ_HOLDING, _READ_INPUT)
+        refusal = _fault_of_reading(pdu) if is_served else ExcCodes.ILLEGAL_FUNCTION
+        if not refusal:
             await super().handle_request(pdu, addr)
         elif peer:
-            refusal = PDUexception(
-                pdu.dev_id,
-                pdu.function_code,
-                ExcCodes.ILLEGAL_FUNCTION,
-                transaction_id=pdu.transaction_id,
-            )
-            self.server_send(refusal, addr)
+            super().server_send(_refusal(pdu, refusal), addr)
+
+    def server_send(self, pdu: ModbusPdu | None, addr: Any) -> None:
+        """pymodbus calls the function illegal in any request that it cannot decode."""
+        is_undecoded = (
+            isinstance(pdu, PDUexception) and pdu.exception_code == ExcCodes.ILLEGAL_FUNCTION
+        )
+        if (
+            pdu
+            and is_undecoded
+            and pdu.function_code & 0x7F in (_READ_HOLDING, _READ_INPUT, *_WRITES)
+        ):
+            pdu = _refusal(pdu, ExcCodes.ILLEGAL_VALUE)
+        super().server_send(pdu, addr)
 
 
 class _Server(ModbusTcpServer):

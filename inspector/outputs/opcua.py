@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import importlib.util
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import model_validator
@@ -56,6 +57,31 @@ class _Users:
         return User(UserRole.User, USER) if right else None
 
 
+def _with_format(path: Path) -> tuple[bytes, str]:
+    """asyncua goes by the suffix, and takes `.crt` and `.key` for DER."""
+    content = path.read_bytes()
+    return content, "pem" if b"-----BEGIN" in content else "der"
+
+
+async def _load_identity(server: Any, certificate: Path, private_key: Path) -> None:
+    from cryptography import x509
+
+    await server.load_certificate(*_with_format(certificate))
+    key, key_format = _with_format(private_key)
+    await server.load_private_key(key, None, key_format)
+    names = [
+        each.value
+        for each in server.iserver.certificate.extensions
+        if isinstance(each.value, x509.SubjectAlternativeName)
+    ]
+    uris = names[0].get_values_for_type(x509.UniformResourceIdentifier) if names else []
+    if not uris:
+        raise UsageError(
+            f"{certificate} has no URI among its alternative names, which clients need"
+        )
+    await server.set_application_uri(uris[0])
+
+
 async def _open(config: LineConfig) -> Any:
     from asyncua import Server, ua
 
@@ -67,8 +93,7 @@ async def _open(config: LineConfig) -> Any:
     server.allow_remote_admin(False)
     policy = ua.SecurityPolicyType.NoSecurity
     if settings.certificate and settings.private_key:
-        await server.load_certificate(str(settings.certificate))
-        await server.load_private_key(str(settings.private_key))
+        await _load_identity(server, settings.certificate, settings.private_key)
         policy = ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt
     server.set_security_policy([policy])
     tokens = [ua.AnonymousIdentityToken]

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -61,7 +62,10 @@ def _rows(state_dir: Path, sql: str, parameters: Iterable[object]) -> list[Any]:
     path = state_dir / journal.FILE
     if not path.is_file():
         raise UsageError(f"there is no journal in {state_dir} yet")
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+    # A reader would have to make the log's files anew, which a closed journal does not need.
+    is_closed = not path.with_name(f"{path.name}-wal").exists()
+    mode = "immutable=1" if is_closed and not os.access(state_dir, os.W_OK) else "mode=ro"
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as database:
         try:
             if not journal.check_version(database, path):
                 return []

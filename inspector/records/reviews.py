@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from inspector.errors import UsageError
-from inspector.grading.labels_csv import read_rows
+from inspector.grading.tables import read_rows
 from inspector.text import as_cell, write_atomically
 
 Json = dict[str, Any]

@@ -56,6 +56,8 @@ class Model:
     """Settings that are files, such as a network's weights."""
     id: str = ""
     """The start of the manifest's checksum, once the model has been stored."""
+    fingerprints: Sequence[str] = ()
+    """Of its training images."""
 
 
 def refuse_overwrite(folder: Path, overwrite: bool) -> None:
@@ -86,6 +88,7 @@ def save(
         "colours": model.references,
         "feature_versions": model.feature_versions,
         "assets": list(model.assets),
+        "fingerprints": model.fingerprints,
         "grades": [_pack_grade(grade, f"grade-{i}", files) for i, grade in enumerate(model.grades)],
         "checksums": {name: _sha256(content) for name, content in files.items()},
     }
@@ -157,6 +160,7 @@ def _load(folder: Path) -> Model:
         manifest.get("feature_versions", {}),
         {name: read(f"{_ASSET}{name}") for name in manifest.get("assets", ())},
         checksum[:_ID_LENGTH],
+        manifest.get("fingerprints", ()),
     )
 
 

@@ -30,10 +30,10 @@ class Placed(NamedTuple):
 
 @lru_cache(maxsize=2 * _FACES)
 def _face(colour: str, veins: str, number: int) -> Array:
-    line = stone.StoneLine(_FACE[0] * 3 // 2, _FACE[1] * 3 // 2, vignetting=0, glare=0, lamp_drift=0)
+    line = stone.StoneLine(2 * _FACE[0], 2 * _FACE[1], vignetting=0, glare=0, lamp_drift=0)
     image = stone.render(line, colour, veins, np.random.default_rng(number))[0]
     across, along = _FACE
-    return np.ascontiguousarray(image[along // 4 :, across // 4 :][:along, :across])
+    return np.ascontiguousarray(image[along // 2 :, across // 2 :][:along, :across])
 
 
 @dataclass
@@ -58,7 +58,9 @@ class SlabBelt:
             angle = rng.uniform(-0.02, 0.02)
             back = front + length * np.cos(angle) + width * abs(np.sin(angle))
             middle = self.width * rng.uniform(0.48, 0.52)
-            self._slabs.append(Placed(front, back, length, width, middle, angle, rng.integers(_FACES)))
+            self._slabs.append(
+                Placed(front, back, length, width, middle, angle, int(rng.integers(_FACES)))
+            )
         return self._slabs[number]
 
     def is_covered(self, line: float) -> bool:
@@ -83,7 +85,9 @@ class SlabBelt:
 
     @cached_property
     def _noise(self) -> Array:
-        return 0.5 + np.random.default_rng(2).standard_normal((_NOISE_LINES, self.width, 1), np.float32)
+        return 0.5 + np.random.default_rng(2).standard_normal(
+            (_NOISE_LINES, self.width, 1), np.float32
+        )
 
     def _within(self, start: float, end: float) -> list[Placed]:
         while not self._slabs or self._slabs[-1].back <= end:
@@ -92,12 +96,16 @@ class SlabBelt:
         return self._slabs[first : bisect_right(self._slabs, end, key=lambda each: each.front)]
 
     def _draw(self, slab: Placed, first: int, scene: Array) -> None:
-        along = (first + np.arange(len(scene)))[:, None] * self.line_pitch - (slab.front + slab.back) / 2
+        along = (first + np.arange(len(scene)))[:, None] * self.line_pitch - (
+            slab.front + slab.back
+        ) / 2
         across = np.arange(self.width) - slab.middle
         cosine, sine = np.cos(slab.angle), np.sin(slab.angle)
         xs = (cosine * across).astype(np.float32) + (sine * along).astype(np.float32)
         ys = (cosine * along).astype(np.float32) - (sine * across).astype(np.float32)
-        depths = np.minimum(slab.width / 2 - np.abs(xs), (slab.length / 2 - np.abs(ys)) / self.line_pitch)
+        depths = np.minimum(
+            slab.width / 2 - np.abs(xs), (slab.length / 2 - np.abs(ys)) / self.line_pitch
+        )
         cover = (depths + 0.5).clip(0, 1).astype(np.float32)
         places = [
             ((each / size + 0.5) * (cells - 1)).astype(np.float32)

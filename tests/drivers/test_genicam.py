@@ -13,9 +13,9 @@ import pytest
 from pydantic import ValidationError
 
 from inspector_drivers.clock import SystemClock
-from inspector_drivers.frames import CameraError
+from inspector_drivers.frames import Bookmark, CameraError
 from inspector_drivers.genicam import pixel_formats
-from inspector_drivers.genicam.camera import GenicamCamera, list_cameras
+from inspector_drivers.genicam.camera import GenicamCamera, describe_camera, list_cameras
 from inspector_drivers.genicam.settings import SEARCH_PATH, GenicamSettings
 from inspector_drivers.genicam.triggers import FrameIds, Unwrapper
 from inspector_simulators.virtual_camera import imaging
@@ -252,7 +252,8 @@ def test_without_a_timer_the_flash_must_equal_the_exposure(producer):
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"), [("unplugged", "cable"), ("hangs", "hangs"), ("crashes", "crashed")]
+    ("fault", "cause"),
+    [("unplugged", "cable"), ("silent", "silent"), ("hangs", "hangs"), ("crashes", "crashed")],
 )
 def test_the_camera_returns_unaided(producer, fault, cause):
     world = World(producer)
@@ -285,3 +286,42 @@ def test_a_file_that_is_no_producer_is_refused(tmp_path):
     (tmp_path / "text.cti").write_text("no library")
     with pytest.raises(CameraError, match="no GenTL producer"):
         list_cameras(tmp_path / "text.cti")
+
+
+@pytest.mark.parametrize("lacking", ["no_chunks", "no_counters"])
+def test_either_half_of_a_counter_finds_a_lost_trigger(producer, lacking):
+    world = World(producer)
+    setattr(world, lacking, True)
+    with camera_on(producer, trigger="line", nodes=PATTERN) as camera:
+        wait(camera, lambda: camera.settled)
+        assert camera.opened.counts_triggers
+        for is_lost in (0, 0, 1, 0, 1, 0):
+            world.set("SimulatedLossShare", is_lost)
+            world.pulse()
+            time.sleep(0.3)
+        frames = take(camera, 6)
+    assert [frame.number for frame, _ in frames] == list(range(6))
+    assert [None if each is None else stamp(each) for _, each in frames] == [1, 2, None, 4, None, 6]
+
+
+def test_a_camera_that_another_program_holds_is_named_and_awaited(producer):
+    world = World(producer)
+    world.busy = True
+    with camera_on(producer, rate_hz=100, nodes=PATTERN) as camera:
+        wait(camera, lambda: camera.problem)
+        assert camera.problem.startswith("Another program holds the camera")
+        world.busy = False
+        assert take(camera, 1)[0][1] is not None
+
+
+def test_another_camera_does_not_stand_in_for_the_one_that_was_opened(producer):
+    settings, earlier = GenicamSettings(producer=producer), Bookmark(serial="GONE-2")
+    with closing(GenicamCamera(settings, SystemClock(), earlier)) as camera:
+        wait(camera, lambda: camera.settled)
+        assert "GONE-2 is not among those found (VIRTUAL-1)" in camera.problem
+
+
+def test_a_camera_gives_its_description_and_its_lines(producer):
+    xml, lines = describe_camera(GenicamSettings(producer=producer))
+    assert xml.endswith(b"</RegisterDescription>")
+    assert [line.name for line in lines] == ["Line0", "Line1", "Line2"]

@@ -1,9 +1,12 @@
 import os
 
+import av
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
-from PIL import Image
+import tifffile
+from PIL import Image, ImageOps
 
 from inspector_drivers.clock import VirtualClock
 from inspector_drivers.frames import Frame
@@ -75,3 +78,87 @@ def test_a_paced_camera_keeps_time_and_drops_what_it_is_too_late_for():
     assert camera.grab(1).number == 299
     with pytest.raises(EOFError):
         camera.grab(1)
+
+
+DEEP = RGB.astype(np.uint16) * 257
+GREY = RGB[..., 0].copy()
+
+
+@pytest.mark.parametrize(
+    ("stored", "options", "expected"),
+    [
+        (np.moveaxis(DEEP, 2, 0), {"photometric": "rgb", "planarconfig": "separate"}, DEEP),
+        (DEEP, {"compression": "zstd", "byteorder": ">", "tile": (16, 16)}, DEEP),
+        (RGB, {"compression": "lzw", "predictor": True, "bigtiff": True}, RGB),
+        (~DEEP[..., 0], {"photometric": "miniswhite"}, DEEP[..., 0]),
+        (GREY > 99, {"photometric": "minisblack"}, (GREY > 99) * 255),
+        (np.dstack([RGB, GREY]), {"extrasamples": ["unspecified"]}, RGB),
+        (np.dstack([RGB, GREY]), {"extrasamples": ["unassalpha"]}, np.dstack([RGB, GREY])),
+        (RGB[..., :2], {"extrasamples": ["unassalpha"]}, RGB[..., [0, 0, 0, 1]]),
+        (GREY, {"colormap": np.tile(65535 - 257 * np.arange(256), (3, 1))}, np.dstack([~GREY] * 3)),
+    ],
+)
+def test_tiff_in_any_layout(tmp_path, stored, options, expected):
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    (frame,) = read(tmp_path)
+    np.testing.assert_array_equal(frame.pixels, expected)
+
+
+def test_a_thumbnail_is_no_frame_and_a_stack_under_one_directory_is_many(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "1.tif") as file:
+        file.write(GREY[::4, ::4], subfiletype=1)
+        file.write(GREY)
+    stack = np.moveaxis(DEEP, 2, 0)
+    tifffile.imwrite(tmp_path / "2.tif", stack, imagej=True, truncate=True, byteorder=">")
+    np.testing.assert_array_equal([frame.pixels for frame in read(tmp_path)], [GREY, *stack])
+
+
+def test_a_file_that_states_its_depth(tmp_path):
+    levels = DEEP[..., 0] >> 6
+    tifffile.imwrite(tmp_path / "1.tif", levels, bitspersample=10)
+    (tmp_path / "2.pgm").write_bytes(b"P5\n# 8 bits?\n60 40\n1023\n" + levels.byteswap().tobytes())
+    cv2.imwrite(str(tmp_path / "3.png"), levels)
+    frames = read(tmp_path)
+    assert [frame.white_level for frame in frames] == [1023, 1023, None]
+    np.testing.assert_array_equal([frame.pixels for frame in frames], [levels] * 3)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".webp"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientation_in_every_format(tmp_path, suffix, orientation):
+    image = Image.fromarray(RGB)
+    image.getexif()[0x0112] = orientation
+    image.save(tmp_path / f"a{suffix}", exif=image.getexif(), lossless=True)
+    np.testing.assert_array_equal(read(tmp_path)[0].pixels, ImageOps.exif_transpose(image))
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_a_colour_profile_is_applied(tmp_path, suffix):
+    wide, srgb = imagecodecs.cms_profile("adobergb"), imagecodecs.cms_profile("srgb")
+    colours = RGB // 2 + 64
+    stored = imagecodecs.cms_transform(colours, srgb, wide, colorspace="rgb", outcolorspace="rgb")
+    Image.fromarray(stored).save(tmp_path / f"a{suffix}", icc_profile=wide)
+    assert cv2.absdiff(stored, colours).max() > 15
+    assert cv2.absdiff(read(tmp_path)[0].pixels, colours).max() <= 3
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.avi", "mjpeg"), ("a.mp4", "libx264")])
+def test_a_videos_frames_in_any_order(tmp_path, name, codec):
+    with av.open(tmp_path / name, "w") as container:
+        stream = container.add_stream(codec, 25, width=64, height=48, gop_size=10)
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        for index in range(40):
+            frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), 6 * index, np.uint8), "rgb24")
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    stored = list(list_frames([tmp_path]))
+    assert len(stored) == 40
+    for index in np.random.default_rng(0).permutation(40):
+        assert stored[index].read(0).pixels.mean() == pytest.approx(6 * index, abs=2.9)
+
+
+def test_a_format_that_is_not_read_is_named(tmp_path):
+    (tmp_path / "phone.HEIC").write_bytes(b"ftypheic")
+    (tmp_path / "broken.mp4").write_bytes(b"no video")
+    assert [bool(frame.problem) for frame in read(tmp_path)] == [True, True]
+    assert "HEIC" in read(tmp_path)[1].problem

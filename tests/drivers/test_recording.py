@@ -55,7 +55,7 @@ def test_it_is_lossless(path):
     ]
     assert all(map(is_true_to, frames))
     assert frames[0].recorded["decision"] == {"status": "ok"}
-    assert recording.read_about(path) == {"format_version": 1, "labels": {"label": "0.30"}}
+    assert recording.read_about(path) == {"format_version": 2, "labels": {"label": "0.30"}}
 
 
 def test_another_reader_decodes_it_from_its_own_schema(path):
@@ -147,5 +147,5 @@ def test_damage_never_gives_a_wrong_frame(path):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    recording.Recorder(tmp_path / "b.mcap", {"format_version": 2}).close()
+    recording.Recorder(tmp_path / "b.mcap", {"format_version": 3}).close()
     assert "later format" in read(tmp_path / "b.mcap")[0].problem

@@ -1,10 +1,15 @@
 import asyncio
+import socket
+import struct
 import subprocess
 from contextlib import closing
 
 import pytest
 import zmq
 from asyncua import Client, ua
+from asyncua.crypto import cert_gen
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
 from pymodbus.client import ModbusTcpClient
 
 from inspector.contracts import codes, registers
@@ -83,6 +88,42 @@ def test_only_the_plcs_own_block_takes_writes_and_only_from_listed_addresses(lin
     ) as stranger:
         assert stranger.write_register(3, 999).isError()
         assert stranger.read_holding_registers(3, count=1).registers == [411]
+
+
+@pytest.mark.parametrize(
+    ("request_bytes", "answer"),
+    [
+        (struct.pack(">BHH", 3, 0, 0), b"\x83\x03"),
+        (struct.pack(">BHH", 4, 0, 126), b"\x84\x03"),
+        (struct.pack(">BHHB", 16, 3, 0, 0), b"\x90\x03"),
+        (struct.pack(">BHHHHBH", 23, 0, 0, 3, 1, 2, 999), b"\x97\x03"),
+        (struct.pack(">BHHHHBH", 23, 500, 1, 3, 1, 2, 999), b"\x97\x02"),
+        (struct.pack(">BHH", 1, 0, 1), b"\x81\x01"),
+    ],
+)
+def test_a_bad_request_gets_its_own_exception_and_writes_nothing(line, request_bytes, answer):
+    port = int(line.health["endpoints"]["modbus"].split(":")[1])
+    with socket.create_connection(("127.0.0.1", port), timeout=10) as connection:
+        connection.sendall(struct.pack(">HHHB", 1, 0, len(request_bytes) + 1, 1) + request_bytes)
+        assert connection.recv(64)[7:] == answer
+    with closing(line.modbus()) as client:
+        assert client.read_holding_registers(3, count=1).registers != [999]
+
+
+def test_opc_ua_takes_pem_by_any_name_and_its_uri_from_the_certificate(mill_model, tmp_path):
+    key, uri = cert_gen.generate_private_key(), "urn:plant.example:mill"
+    names = [x509.UniformResourceIdentifier(uri)]
+    certificate = cert_gen.generate_self_signed_app_certificate(key, "mill", {}, names, [])
+    (tmp_path / "a.crt").write_bytes(certificate.public_bytes(Encoding.PEM))
+    (tmp_path / "a.key").write_bytes(cert_gen.dump_private_key_as_pem(key))
+    rest = """
+        camera.kind = "simulator"
+        opcua = { bind = "127.0.0.1:0", certificate = "a.crt", private_key = "a.key" }
+    """
+    with running(tmp_path, mill_model, rest) as line:
+        client = Client(f"opc.tcp://{line.health['endpoints']['opcua']}/", timeout=20)
+        (endpoint,) = asyncio.run(client.connect_and_get_server_endpoints())
+    assert endpoint.Server.ApplicationUri == uri
 
 
 def test_off_loopback_nobody_writes_unless_listed():

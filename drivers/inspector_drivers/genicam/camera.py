@@ -83,7 +83,12 @@ class GenicamCamera:
     """
 
     def __init__(
-        self, settings: GenicamSettings, clock: Clock, bookmark: Bookmark | None = None, *, is_uncut: bool = False
+        self,
+        settings: GenicamSettings,
+        clock: Clock,
+        bookmark: Bookmark | None = None,
+        *,
+        is_uncut: bool = False,
     ) -> None:
         find_producers(settings.producer)
         self._settings = settings

@@ -11,7 +11,7 @@ _CHUNK_MODULUS = 1 << 32
 
 
 class TriggerCounter:
-    """A count that can be read at any time tells of a loss at once, and a chunk only by the next."""
+    """A count that can be read tells of a loss at once; a chunk, only with the next frame."""
 
     def __init__(self, device: Device, bookmark: Bookmark, ledger: Ledger) -> None:
         way = device.setup.counter

@@ -18,7 +18,9 @@ from inspector_drivers.genicam.settings import NodeValue
 _MAX_BYTES = 1 << 25
 _LONGEST_CHAIN = 20
 _KINDS: dict[str, Any] = {
-    **dict.fromkeys(("Integer", "IntReg", "MaskedIntReg", "IntConverter", "IntSwissKnife"), "integer"),
+    **dict.fromkeys(
+        ("Integer", "IntReg", "MaskedIntReg", "IntConverter", "IntSwissKnife"), "integer"
+    ),
     **dict.fromkeys(("Float", "FloatReg", "Converter", "SwissKnife"), "float"),
     **dict.fromkeys(("String", "StringReg"), "string"),
     "StructEntry": "integer",

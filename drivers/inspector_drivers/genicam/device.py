@@ -107,7 +107,11 @@ def _opened(harvester: Any, info: Any, stack: ExitStack) -> Any:
     handler = signal.getsignal(signal.SIGINT)
     try:
         acquirer = harvester.create(info)
-    except (gentl.AccessDeniedException, gentl.ResourceInUseException, gentl.BusyException) as error:
+    except (
+        gentl.AccessDeniedException,
+        gentl.ResourceInUseException,
+        gentl.BusyException,
+    ) as error:
         raise BusyError(f"camera {_info(info, 'serial_number')}: {first_line(error)}") from error
     signal.signal(signal.SIGINT, handler)
     for step in (acquirer.destroy, acquirer.stop):
@@ -118,13 +122,21 @@ def _opened(harvester: Any, info: Any, stack: ExitStack) -> Any:
 def describe(settings: GenicamSettings, stack: ExitStack) -> notices.Described:
     """Open a camera without changing a setting, but for the selectors of its lines."""
     harvester = stack.enter_context(_harvester(find_producers(settings.producer)))
-    remote = _opened(harvester, _chosen(harvester.device_info_list, settings.device), stack).remote_device
+    remote = _opened(
+        harvester, _chosen(harvester.device_info_list, settings.device), stack
+    ).remote_device
     nodes = LiveNodes(remote.node_map)
     lines = []
-    for selector, mode in (("LineSelector", None), ("SyncInSelector", "Input"), ("SyncOutSelector", "Output")):
+    for selector, mode in (
+        ("LineSelector", None),
+        ("SyncInSelector", "Input"),
+        ("SyncOutSelector", "Output"),
+    ):
         for name in facts.choices if (facts := nodes.facts(selector)) else ():
             nodes.set(selector, name)
-            source = nodes.read("SyncOutSource" if mode else "LineSource") if mode != "Input" else None
+            source = (
+                nodes.read("SyncOutSource" if mode else "LineSource") if mode != "Input" else None
+            )
             lines.append(notices.Line(name, mode or nodes.read("LineMode"), source))
     place, _, rest = remote.port.url_info_list[0].url.partition("?")[0].partition(":")
     if place.lower() == "file":

@@ -107,4 +107,5 @@ class Nodes(ABC):
             raise NodeError(f"the camera refuses {name} = {value}: it takes a number")
         if not facts.least <= value <= facts.most:
             raise NodeError(f"{name} = {value:g} is outside {facts.least:g} to {facts.most:g}")
-        return int(round(value)) if facts.kind == "integer" else float(value)
+        number: float = value
+        return round(number) if facts.kind == "integer" else float(value)

@@ -76,5 +76,7 @@ class Scanning:
             self._outlet.slots[slot] = cut.lines[0]
         elif slot is not None:
             rows = self._cutter.draw(cut, self._outlet.slots[slot])
-        self._outlet.send(notices.Trigger(self._number, ended_s, cut.arrived, slot, cut.problem, rows))
+        self._outlet.send(
+            notices.Trigger(self._number, ended_s, cut.arrived, slot, cut.problem, rows)
+        )
         self._number += 1

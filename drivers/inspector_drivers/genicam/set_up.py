@@ -209,7 +209,10 @@ class Setup:
             way = None
         if not way:
             way = self._timed_flash()
-            flash = (float(nodes.read_back["strobe_delay_us"]), float(nodes.read_back["strobe_length_us"]))
+            flash = (
+                float(nodes.read_back["strobe_delay_us"]),
+                float(nodes.read_back["strobe_length_us"]),
+            )
         period_us = self.period_us
         rate_hz = 1e6 / period_us if period_us else self._settings.rate_hz
         if problem := self._settings.timing_problem(exposure_us, rate_hz, flash):

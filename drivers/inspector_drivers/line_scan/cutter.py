@@ -126,10 +126,11 @@ class Cutter:
             yield self._missed(LOST)
             self._start = lost[-1].end
         elif length > self._longest:
-            if not self._is_told:
+            if self._is_told:  # No slab is twice too long, so look at the belt anew.
+                self._ends.trust(False)
+            else:
                 yield self._missed(TOO_LONG)
-            self._is_told = True
-            self._ends.trust(False)
+            self._is_told = not self._is_told
             self._start = end
 
     def _end_by(self, place: int) -> Iterator[Cut]:
@@ -141,9 +142,7 @@ class Cutter:
             yield self._whole(start, end)
         if is_slab:
             self._ends.trust(True)
-        if is_slab or isinstance(self._ends, ByBarrier):
-            self._is_told = False
-        self._start = None
+        self._start, self._is_told = None, False
 
     def _whole(self, start: int, end: int) -> Cut:
         if start < self._margin:

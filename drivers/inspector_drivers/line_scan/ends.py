@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 _CELLS = 256  # Across the belt.
-_LEAST_WIDTH = 0.02  # Of the view.
+_SOLID = 0.8
+_LEAST_WIDTH, _NARROWEST = 0.02, 0.1  # Of the view.
 _LEAST_CONTRAST, _SCATTERS = 12, 6
 _MEMORY_LINES = 1000
 _SIDE_CELLS = 4
@@ -73,7 +74,9 @@ class ByBelt:
 
     def look(self, strip: Array, is_present: bool | None) -> Sighting:
         size = (min(_CELLS, strip.shape[1] // 2), len(strip))
-        cells = np.atleast_3d(cv2.resize(strip, size, interpolation=cv2.INTER_AREA) * self._to_8_bits)
+        cells = np.atleast_3d(
+            cv2.resize(strip, size, interpolation=cv2.INTER_AREA) * self._to_8_bits
+        )
         if self._belt is None:
             self._learn(cells)
         on_slab = self._unlike_belt(cells)
@@ -118,7 +121,7 @@ class ByBelt:
         """Where the two differ, the slab is the one that has a step at each side."""
         assert self._belt is not None
         unlike = np.flatnonzero(np.abs(line - self._belt).max(axis=1) > _LEAST_CONTRAST)
-        if not unlike.size:
+        if unlike.size < _NARROWEST * len(line) or unlike.size < _SOLID * np.ptp(unlike):
             return False
         for edge in (unlike[0], unlike[-1]):
             around = slice(max(edge - _STEP_CELLS, 0), edge + _STEP_CELLS + 1)

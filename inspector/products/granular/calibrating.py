@@ -1,6 +1,5 @@
 """Work out the scale from pictures of discs, and the correction from the lab's sieves."""
 
-from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -8,11 +7,9 @@ import numpy as np
 
 from inspector.calibration import Diameter, Sieving, Sizing
 from inspector.errors import ImageError, UsageError
-from inspector.grading.dataset import listed_path
-from inspector.grading.labels_csv import read_rows
 from inspector.grading.runner import Runner
 from inspector.imaging.references import reference_images
-from inspector.products.granular import sizes
+from inspector.products.granular import lab_results, sizes
 from inspector.products.granular.kernels import fates
 from inspector.products.granular.kernels.grains import FULLNESS, LENGTH, WIDTH
 from inspector.products.granular.product import Granular
@@ -70,25 +67,6 @@ def _grains(diameter: Diameter, stored: StoredFrame) -> sizes.Grains | tuple[str
     return verdict.grains
 
 
-def _lab_results(table: Path) -> dict[Path, list[tuple[float, float]]]:
-    samples = defaultdict(list)
-    for line, row in read_rows(table, ["file", "sieve_um", "passing_percent"]):
-        cells = (row["sieve_um"], row["passing_percent"].rstrip("% "))
-        try:
-            sieve, percent = (float(cell.replace(",", ".")) for cell in cells)
-        except ValueError as error:
-            raise UsageError(f"{table}, line {line}: {error}") from error
-        if not (10 <= sieve < 1e6 and 0 <= percent <= 100):
-            raise UsageError(
-                f"{table}, line {line}: give the sieve in whole µm, and 0 to 100 per cent"
-            )
-        if 5 <= percent <= 95:  # Beyond that, a few grains decide.
-            samples[listed_path(table, row["file"])].append((sieve, percent))
-    if not samples:
-        raise UsageError(f"{table} has no sieve that 5 to 95 per cent pass")
-    return samples
-
-
 def _size_of_sample(path: Path, um_per_px: float, diameter: Diameter, runner: Runner) -> sizes.Size:
     pool = sizes.Pool()
     work = partial(_grains, diameter)
@@ -111,7 +89,7 @@ def sieving(
 ) -> tuple[Sieving, float, float]:
     """Fit our sizes to the lab's; also return the relative error before and after."""
     pairs = []
-    for path, results in _lab_results(table).items():
+    for path, results in lab_results.read(table).items():
         size = _size_of_sample(path, um_per_px, diameter, runner)
         for sieve, percent in results:
             pairs.append((np.interp(percent, range(5, 100, 5), size.curve), sieve))

@@ -29,6 +29,10 @@ def used_levels(images: Sequence[Array], white_level: int) -> tuple[int, int] | 
 
 def as_8_bits(image: Array, settings: GranularSettings, white_level: int | None) -> Array:
     pixels.check(image)
+    if settings.searches:
+        pixels.refuse_mosaic(image)
+    if settings.threshold is not None:
+        white_level = pixels.sure_white_level(image, white_level)
     if image.dtype.char == "B":
         return image
     if image.dtype.char != "H":

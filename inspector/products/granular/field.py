@@ -12,6 +12,7 @@ import numpy as np
 from inspector.errors import ImageError
 from inspector.products.granular.kernels import borders
 from inspector_drivers import images
+from inspector_drivers.pictures import UnreadableError
 from inspector_models.arrays import Array
 
 Region = tuple[int, int, int, int]
@@ -91,8 +92,8 @@ def packed(mask: object) -> object:
     """Return a mask, given as a picture or its path, as the text that a model stores."""
     if isinstance(mask, os.PathLike) or (isinstance(mask, str) and not mask.startswith(_PACKED)):
         try:
-            mask = images.read_page(Path(mask))
-        except images.UnreadableError as error:
+            mask = images.read_picture(Path(mask)).pixels
+        except UnreadableError as error:
             raise ValueError(str(error)) from error
     if not isinstance(mask, np.ndarray):
         return mask

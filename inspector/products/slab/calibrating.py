@@ -10,12 +10,18 @@ from inspector.imaging.references import reference_images
 from inspector.products.slab.flat_field import FlatField, fit_flat_field
 
 
-def flat_field(path: Path, reflectance: float, by_column: bool) -> FlatField:
-    return fit_flat_field(list(reference_images(path)), reflectance, by_column)
+def flat_field(
+    path: Path, reflectance: float, by_column: bool, white_level: int | None
+) -> FlatField:
+    return fit_flat_field(
+        list(reference_images(path, white_level, by_level=True)), reflectance, by_column
+    )
 
 
-def belt_colour(path: Path, gains: FlatFieldGains | None) -> tuple[float, float, float]:
-    image = next(reference_images(path))
+def belt_colour(
+    path: Path, gains: FlatFieldGains | None, white_level: int | None
+) -> tuple[float, float, float]:
+    image = next(reference_images(path, white_level, by_level=True))
     if gains:
         try:
             image = FlatField(gains.size, gains.gains).apply(image)

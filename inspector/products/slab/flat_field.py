@@ -67,7 +67,9 @@ class FlatField:
         return _multiply(rows, self._by_column).reshape(rgb.shape)
 
 
-def fit_flat_field(references: Sequence[Array], reflectance: float, by_column: bool = False) -> FlatField:
+def fit_flat_field(
+    references: Sequence[Array], reflectance: float, by_column: bool = False
+) -> FlatField:
     """Return the gains that bring RGB pictures of a neutral reference to its sRGB level."""
     if len({image.shape for image in references}) > 1:
         raise UsageError("the pictures of the white reference differ in size")

@@ -10,8 +10,8 @@ from inspector_models.arrays import Array
 
 FLAWS = ("corner", "edge", "skew", "pieces", "dent")
 _LEAST_FLAWS = (0.0006, 0.0006, 0.7, 0.5, 0.002)
-_PLAIN_FLAWS = (0.003, 0.003, 1.5, 0.5, 0.01)  # Usual only if most slabs have them.
-_USUAL, _MARGIN = 0.97, 1.5
+_PLAIN_FLAWS = (0.003, 0.003, 1.5, 0.5, 0.01)  # Usual only if many slabs have them.
+_FEW_HAVE, _USUAL, _MARGIN = 0.8, 0.97, 1.5
 _JUMP = 3
 _OFTEN_CUT = 0.1
 _LEAST_TOLERANCE = 0.02
@@ -75,7 +75,7 @@ def _most(values: Array, least: float) -> float:
 def learn(flaws: Array, sizes: Array) -> tuple[UsualFormats, Array]:
     """Return what is usual, and which slabs are."""
     most_flaws = np.array([_most(*pair) for pair in zip(flaws.T, _LEAST_FLAWS, strict=True)])
-    most_flaws = np.minimum(most_flaws, _PLAIN_FLAWS + _JUMP * np.median(flaws, axis=0))
+    most_flaws = np.minimum(most_flaws, _PLAIN_FLAWS + _JUMP * np.quantile(flaws, _FEW_HAVE, axis=0))
     is_sound = (flaws <= most_flaws).all(axis=1)
     is_seen = np.isfinite(sizes[:, 0])
     may_be_cut = bool(np.mean(~is_seen) >= _OFTEN_CUT)

@@ -194,6 +194,9 @@ class Slab(Product[SlabSettings, SlabMeasurement]):
 
     def _as_rgb(self, image: Array, white_level: int | None) -> Array:
         pixels.check(image)
+        if self.settings.shrink is None:  # A model takes what it was trained on.
+            pixels.refuse_mosaic(image)
+        white_level = pixels.sure_white_level(image, white_level)
         is_grey = image.ndim == 2 or image.shape[2] == 1
         if is_grey and self.settings.in_colour:
             raise ImageError("not_colour", codes.of("not_colour").text)

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from inspector_drivers.frames import CameraError
-from inspector_simulators.virtual_camera.gentl import FUNCTIONS
+from inspector_simulators.virtual_camera import gentl
 from inspector_simulators.virtual_camera.world import World
 
 # Every argument in GenTL is an integer or a pointer, so one signature serves all its functions.
@@ -28,7 +28,7 @@ static int attach(void) {
     Dl_info file;
     dladdr((void *)attach, &file);
     int state = PyGILState_Ensure();
-    void *module = PyImport_ImportModule("inspector_simulators.virtual_camera.gentl");
+    void *module = PyImport_ImportModule(MODULE);
     uint64_t slot = (uint64_t)&dispatch;
     if (!module || !PyObject_CallMethod(module, "attach", "Ky", slot, file.dli_fname))
         PyErr_Print();
@@ -46,14 +46,27 @@ def compiler() -> list[str] | None:
     return command if shutil.which(command[0]) else None
 
 
-def build(folder: Path) -> Path:
-    """Write virtual.cti, and beside it the file that holds the camera's state."""
+def build(folder: Path, module: str = gentl.__name__) -> Path:
+    """Write virtual.cti, and beside it the file of the camera's state. `module` has `attach`."""
     if not (command := compiler()):
         raise CameraError("building the virtual camera needs a C compiler; install gcc, or set CC")
     folder.mkdir(parents=True, exist_ok=True)
     producer = folder.resolve() / "virtual.cti"
-    source = _SHIM + "".join(f"FORWARD({index}, {name})\n" for index, name in enumerate(FUNCTIONS))
-    command += ["-shared", "-fPIC", "-O1", "-x", "c", "-", "-o", str(producer), "-ldl"]
+    source = _SHIM + "".join(
+        f"FORWARD({index}, {name})\n" for index, name in enumerate(gentl.FUNCTIONS)
+    )
+    command += [
+        f'-DMODULE="{module}"',
+        "-shared",
+        "-fPIC",
+        "-O1",
+        "-x",
+        "c",
+        "-",
+        "-o",
+        str(producer),
+        "-ldl",
+    ]
     done = subprocess.run(command, input=source, text=True, capture_output=True, check=False)
     if done.returncode:
         raise CameraError(f"the virtual camera did not compile: {done.stderr.strip()}")

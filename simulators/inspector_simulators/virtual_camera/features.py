@@ -66,7 +66,9 @@ FEATURES = {
     "AcquisitionLineRate": Feature("Float", 2000, 1, 1e5),
     "TriggerSelector": _one_of("FrameStart", "LineStart"),
     "TriggerMode": _one_of("Off", "On", selector="TriggerSelector"),
-    "TriggerSource": _one_of("Software", "Line0", "Timer0End", "Encoder0", selector="TriggerSelector"),
+    "TriggerSource": _one_of(
+        "Software", "Line0", "Timer0End", "Encoder0", selector="TriggerSelector"
+    ),
     "TriggerActivation": _one_of("RisingEdge", "FallingEdge"),
     "TriggerDelay": Feature("Float", high=1e6),
     "TriggerSoftware": Feature("Command"),
@@ -150,7 +152,9 @@ def description(names: Sequence[str]) -> bytes:
     """Return the XML of a module with these features."""
     guid = "5a0b1c2d-0000-4000-8000-00000000000"
     listed = "".join(f"<pFeature>{name}</pFeature>" for name in names if name in FEATURES)
-    nodes = "".join(_chunk(name) if name in CHUNKS else _node(name, FEATURES[name]) for name in names)
+    nodes = "".join(
+        _chunk(name) if name in CHUNKS else _node(name, FEATURES[name]) for name in names
+    )
     if "ChunkEnable" in names:
         nodes += f'<Port Name="Chunks"><ChunkID>{CHUNK_ID:x}</ChunkID></Port>'
     return (

@@ -320,10 +320,10 @@ class Producer:
 _dispatchers: list[Any] = []  # C holds only their addresses, so they must be kept alive here.
 
 
-def attach(pointer_at: int, path: bytes) -> None:
+def attach(pointer_at: int, path: bytes, kind: type[Producer] = Producer) -> None:
     """Give the shim its dispatcher. It is called from C, once."""
     signature = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_uint64] * 7)
-    producer = Producer(Path(os.fsdecode(path)))
+    producer = kind(Path(os.fsdecode(path)))
     dispatcher = signature(producer.dispatch)
     _dispatchers.append(dispatcher)
     _put(pointer_at, "P", ctypes.cast(dispatcher, ctypes.c_void_p).value or 0)
