@@ -22,7 +22,7 @@ def _stream(container: InputContainer) -> VideoStream:
     if not container.streams.video:
         raise UnreadableError("it has no video")
     stream = container.streams.video[0]
-    check_size(stream.width, stream.height)
+    check_size(stream.codec_context.width, stream.codec_context.height)
     stream.codec_context.thread_count = 1  # Threads do not survive a fork.
     return stream
 

@@ -22,7 +22,6 @@ _READ_HOLDING = 3
 _READ_INPUT = 4
 _WRITE_AND_READ = 23
 _WRITES = (6, 16, _WRITE_AND_READ)
-_MOST_READ = 125
 _IDLE_S = 30.0  # Idle connections would otherwise lock the PLC out.
 
 
@@ -48,14 +47,11 @@ def _refusal(pdu: ModbusPdu, code: ExcCodes) -> PDUexception:
     )
 
 
-def _fault_of_reading(pdu: Any) -> ExcCodes | None:
+def _fault_of_reading(pdu: ModbusPdu) -> ExcCodes | None:
     """pymodbus would write first, and only then find that it cannot read."""
-    if pdu.function_code != _WRITE_AND_READ:
-        return None
-    if not 1 <= pdu.read_count <= _MOST_READ:
-        return ExcCodes.ILLEGAL_VALUE
-    is_within = pdu.read_address + pdu.read_count <= registers.length(INPUTS)
-    return None if is_within else ExcCodes.ILLEGAL_ADDRESS
+    reads_too = pdu.function_code == _WRITE_AND_READ
+    is_beyond = reads_too and pdu.address + pdu.count > registers.length(INPUTS)
+    return ExcCodes.ILLEGAL_ADDRESS if is_beyond else None
 
 
 class _Handler(ServerRequestHandler):
@@ -68,7 +64,9 @@ class _Handler(ServerRequestHandler):
         writing = pdu.function_code in _WRITES and peer and self.server.settings.may_write(peer[0])
         is_served = writing or pdu.function_code in (_READ_HOLDING, _READ_INPUT)
         refusal = _fault_of_reading(pdu) if is_served else ExcCodes.ILLEGAL_FUNCTION
-        if not refusal:
+        if isinstance(pdu, PDUexception):  # It could not be decoded.
+            self.server_send(_refusal(pdu, ExcCodes.ILLEGAL_FUNCTION), addr)
+        elif not refusal:
             await super().handle_request(pdu, addr)
         elif peer:
             super().server_send(_refusal(pdu, refusal), addr)

@@ -146,7 +146,7 @@ def test_a_colour_profile_is_applied(tmp_path, suffix):
 def test_a_videos_frames_in_any_order(tmp_path, name, codec):
     with av.open(tmp_path / name, "w") as container:
         stream = container.add_stream(codec, 25, width=64, height=48, gop_size=10)
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for index in range(40):
             frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), 6 * index, np.uint8), "rgb24")
             container.mux(stream.encode(frame))

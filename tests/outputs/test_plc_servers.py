@@ -98,10 +98,11 @@ def test_only_the_plcs_own_block_takes_writes_and_only_from_listed_addresses(lin
         (struct.pack(">BHHB", 16, 3, 0, 0), b"\x90\x03"),
         (struct.pack(">BHHHHBH", 23, 0, 0, 3, 1, 2, 999), b"\x97\x03"),
         (struct.pack(">BHHHHBH", 23, 500, 1, 3, 1, 2, 999), b"\x97\x02"),
+        (struct.pack(">BHHHHBH", 23, 3, 1, 3, 1, 2, 411), b"\x17\x02\x01\x9b"),
         (struct.pack(">BHH", 1, 0, 1), b"\x81\x01"),
     ],
 )
-def test_a_bad_request_gets_its_own_exception_and_writes_nothing(line, request_bytes, answer):
+def test_each_request_gets_its_own_answer_and_a_bad_one_writes_nothing(line, request_bytes, answer):
     port = int(line.health["endpoints"]["modbus"].split(":")[1])
     with socket.create_connection(("127.0.0.1", port), timeout=10) as connection:
         connection.sendall(struct.pack(">HHHB", 1, 0, len(request_bytes) + 1, 1) + request_bytes)

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 _CELLS = 256  # Across the belt.
-_SOLID = 0.8
-_LEAST_WIDTH, _NARROWEST = 0.02, 0.1  # Of the view.
+_LEAST_WIDTH, _NARROWEST = 0.02, 0.2  # Of the view.
 _LEAST_CONTRAST, _SCATTERS = 12, 6
 _MEMORY_LINES = 1000
 _SIDE_CELLS = 4
 _LAMP = (0.7, 1.4)
-_STEP_CELLS = 3
-_EVERY = 4  # Lines.
+_COARSE_CELLS = 32
+_TWO_STEPS = 1.5  # Times the contrast, at least.
 
 
 class Sighting(NamedTuple):
@@ -70,7 +69,7 @@ class ByBelt:
         self._to_8_bits = np.float32(255 / white_level)
         self._belt: Array | None = None
         self._scatter = np.zeros(1, np.float32)
-        self._is_trusted = False
+        self._is_trusted = self._has_swapped = False
 
     def look(self, strip: Array, is_present: bool | None) -> Sighting:
         size = (min(_CELLS, strip.shape[1] // 2), len(strip))
@@ -80,24 +79,24 @@ class ByBelt:
         if self._belt is None:
             self._learn(cells)
         on_slab = self._unlike_belt(cells)
-        lines = () if self._is_trusted else np.flatnonzero(on_slab)[::_EVERY]
-        for line in lines:
-            if self._belt_has_the_edges(cells[line]):
+        had_swapped = self._has_swapped
+        for line in () if self._is_trusted else np.flatnonzero(on_slab):
+            if on_slab[line] and self._belt_has_the_edges(cells[line]):
                 self._learn(cells[line : line + 1])
-                self._is_trusted = True
+                self._has_swapped = True
                 on_slab = self._unlike_belt(cells)
                 on_slab[:line] = False
-                return Sighting(on_slab, was_on_slab=True)
         if not on_slab.any():
             self._follow(cells)
-        return Sighting(on_slab)
+        return Sighting(on_slab, was_on_slab=self._has_swapped and not had_swapped)
 
     def skip(self, lines: int) -> None:
         return
 
     def trust(self, is_right: bool) -> None:
         self._is_trusted = is_right
-        self._belt = self._belt if is_right else None
+        if not is_right:
+            self._belt, self._has_swapped = None, False
 
     def _learn(self, cells: Array) -> None:
         self._belt = np.median(cells, axis=0)
@@ -118,14 +117,19 @@ class ByBelt:
         return np.asarray(unlike.mean(axis=1) > _LEAST_WIDTH)
 
     def _belt_has_the_edges(self, line: Array) -> bool:
-        """Where the two differ, the slab is the one that has a step at each side."""
+        """Where the two differ, the slab is the one that steps up at one side and down again."""
         assert self._belt is not None
-        unlike = np.flatnonzero(np.abs(line - self._belt).max(axis=1) > _LEAST_CONTRAST)
-        if unlike.size < _NARROWEST * len(line) or unlike.size < _SOLID * np.ptp(unlike):
-            return False
-        for edge in (unlike[0], unlike[-1]):
-            around = slice(max(edge - _STEP_CELLS, 0), edge + _STEP_CELLS + 1)
-            of_belt, of_line = (np.ptp(each[around], axis=0).max() for each in (self._belt, line))
-            if of_belt < max(2 * of_line, _LEAST_CONTRAST):
-                return False
-        return True
+        belt, line = (
+            cv2.resize(each[None], (_COARSE_CELLS, 1), interpolation=cv2.INTER_AREA)[0]
+            for each in (self._belt, line)
+        )
+        apart = np.abs(line - belt).reshape(_COARSE_CELLS, -1).max(axis=1)
+        is_unlike = apart > _LEAST_CONTRAST
+        of_belt, of_line = (
+            np.abs(np.diff(each, axis=0)).reshape(_COARSE_CELLS - 1, -1).max(axis=1).sum()
+            for each in (belt, line)
+        )
+        if self._has_swapped:  # What was learnt then may hold a corner of that slab.
+            return bool(of_line < of_belt - _LEAST_CONTRAST)
+        is_wide = is_unlike.mean() > _NARROWEST
+        return bool(is_wide and of_line < of_belt - _TWO_STEPS * np.median(apart[is_unlike]))

@@ -75,7 +75,9 @@ def _most(values: Array, least: float) -> float:
 def learn(flaws: Array, sizes: Array) -> tuple[UsualFormats, Array]:
     """Return what is usual, and which slabs are."""
     most_flaws = np.array([_most(*pair) for pair in zip(flaws.T, _LEAST_FLAWS, strict=True)])
-    most_flaws = np.minimum(most_flaws, _PLAIN_FLAWS + _JUMP * np.quantile(flaws, _FEW_HAVE, axis=0))
+    most_flaws = np.minimum(
+        most_flaws, _PLAIN_FLAWS + _JUMP * np.quantile(flaws, _FEW_HAVE, axis=0)
+    )
     is_sound = (flaws <= most_flaws).all(axis=1)
     is_seen = np.isfinite(sizes[:, 0])
     may_be_cut = bool(np.mean(~is_seen) >= _OFTEN_CUT)
