@@ -59,7 +59,9 @@ def _large(scratch):
         producer = "{build(scratch / "large-camera")}"
         pixel_format = "RGB8"
         region = [0, 0, 4096, 64]
-        line_scan = {{ um_per_px = {scan.um_per_px}, um_per_line = {scan.um_per_px}, encoder = "Encoder0" }}
+        line_scan.um_per_px = {scan.um_per_px}
+        line_scan.um_per_line = {scan.um_per_px}
+        line_scan.encoder = "Encoder0"
         nodes = {{ SimulatedScene = "Scan", SimulatedEncoderRate = 1000 }}
     """
     with running(scratch, scratch / "large-model", rest) as line:

@@ -71,8 +71,9 @@ def test_two_slabs_whose_whole_gap_is_lost_are_two():
 
 
 @pytest.mark.parametrize("barrier", [None, "Line0"])
-def test_a_scan_that_begins_on_a_slab(barrier):
-    belt = SlabBelt(400, gaps=(0.1, 0.2))
+@pytest.mark.parametrize("seed", range(4))
+def test_a_scan_that_begins_on_a_slab(barrier, seed):
+    belt = SlabBelt(400, veins=("light", "strong")[seed % 2], gaps=(0.1, 0.2), seed=seed)
     cuts = cut(belt, scan_of(belt, presence_line=barrier), 3, first_line=496)
     assert next(cuts)[0].problem == cutter.BEGAN_BEFORE
     rest = [(each, picture.copy()) for each, picture in cuts]

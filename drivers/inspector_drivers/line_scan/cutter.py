@@ -127,7 +127,7 @@ class Cutter:
             self._start = lost[-1].end
         elif length > self._longest:
             if self._is_told:  # No slab is twice too long, so look at the belt anew.
-                self._ends.trust(False)
+                self._ends.forget()
             else:
                 yield self._missed(TOO_LONG)
             self._is_told = not self._is_told
@@ -138,10 +138,8 @@ class Cutter:
         if start is None or not self._belt_since or place - end < self._gap:
             return
         is_slab = end - start >= self._scan.lines(self._scan.shortest_mm)
-        if is_slab and not self._is_told:
+        if is_slab and self._ends.is_sure and not self._is_told:
             yield self._whole(start, end)
-        if is_slab:
-            self._ends.trust(True)
         self._start, self._is_told = None, False
 
     def _whole(self, start: int, end: int) -> Cut:
