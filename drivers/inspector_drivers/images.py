@@ -99,6 +99,17 @@ def read_picture(path: Path) -> Picture:
         return _decoded(path.read_bytes())
 
 
+def _profile_of(described: Image.Image) -> bytes | None:
+    """Cameras mark Adobe RGB in Exif alone."""
+    profile: bytes | None = described.info.get("icc_profile")
+    if profile or b"R03\0" not in described.info.get("exif", b""):
+        return profile
+    import imagecodecs  # Slow to import.
+
+    is_adobe = described.getexif().get_ifd(ExifTags.IFD.Interop).get(1) == "R03"
+    return imagecodecs.cms_profile("adobergb") if is_adobe else None
+
+
 def _decoded(content: bytes) -> Picture:
     """OpenCV decodes fastest, and Pillow reads what the file says of its pixels."""
     try:
@@ -106,6 +117,8 @@ def _decoded(content: bytes) -> Picture:
     except UnidentifiedImageError as error:
         raise UnreadableError(_NO_IMAGE) from error
     check_size(*described.size)
+    if described.format != "MPO" and getattr(described, "is_animated", False):
+        raise UnreadableError("it is an animation; save it as a TIFF stack or a video")
     pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise UnreadableError(_NO_IMAGE)
@@ -116,11 +129,14 @@ def _decoded(content: bytes) -> Picture:
     if described.format != "PNG" or b"eXIf" in content[:_METADATA] + content[-_METADATA:]:
         pixels = upright(pixels, described.getexif().get(ExifTags.Base.Orientation, 1))
     white_level = None
-    if pixels.itemsize == 2 and described.format == "PPM":
-        white_level = int(re.sub(rb"#.*", b"", content[:_METADATA]).split()[3])
+    if described.format == "PPM" and described.mode not in ("1", "F"):
+        most = int(re.sub(rb"#.*", b"", content[:_METADATA]).split()[3])
+        white_level = most if most > 255 else None
+        is_raw = content[1:2] in b"56"  # OpenCV scales only the levels that are written as text.
+        pixels = cv2.convertScaleAbs(pixels, alpha=255 / most) if most < 255 and is_raw else pixels
     elif pixels.itemsize == 2 and described.format == "PNG" and b"sBIT" in content[:_SBIT_WITHIN]:
         white_level = 65535  # Fewer bits are stored scaled up.
-    return in_srgb(Picture(pixels, white_level), described.info.get("icc_profile"))
+    return in_srgb(Picture(pixels, white_level), _profile_of(described))
 
 
 def encode(image: NDArray[Any], suffix: str, *options: int) -> bytes:

@@ -1,6 +1,7 @@
 """Read TIFF, in any layout and compression."""
 
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ from inspector_drivers.pictures import Picture, UnreadableError, check_size, in_
 _IN_RGB = (PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
 _IN_GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
+# As ImageJ and OME describe a stack.
+_CHANNELS = re.compile(r'(?:\nchannels=|SizeC=")([2-9]|\d\d+)')
+_SIGNIFICANT_BITS = re.compile(r'SignificantBits="(1[0-4])"')
 _NO_FRAME = tifffile.FILETYPE.REDUCEDIMAGE | tifffile.FILETYPE.MASK
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # The errors name each fault.
@@ -43,6 +47,9 @@ def list_pages(path: Path) -> list[tuple[int, int]]:
 def read(path: Path, offset: int = 0, place: int = 0) -> Picture:
     """An offset of 0 is the first frame's. ImageJ keeps a whole stack under one."""
     with tifffile.TiffFile(path) as file:
+        described = file.pages.first.description
+        if (channels := _CHANNELS.search(described)) and file.pages.first.samplesperpixel == 1:
+            raise UnreadableError(f"it has {channels[1]} separate channels; save one, or RGB")
         if offset:
             file.filehandle.seek(offset)
             page = tifffile.TiffPage(file, index=0)
@@ -60,6 +67,8 @@ def read(path: Path, offset: int = 0, place: int = 0) -> Picture:
             stored = page.asarray(maxworkers=1)
         pixels = stored.reshape(page.shape)
         picture = _as_shown(page, np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels)
+        if (bits := _SIGNIFICANT_BITS.search(described)) and picture.pixels.itemsize == 2:
+            picture = picture._replace(white_level=(1 << int(bits[1])) - 1)
         turned = upright(picture.pixels, page.tags.valueof("Orientation", 1))
         return in_srgb(Picture(turned, picture.white_level), page.iccprofile)
 
@@ -67,7 +76,7 @@ def read(path: Path, offset: int = 0, place: int = 0) -> Picture:
 def _as_shown(page: tifffile.TiffPage, pixels: NDArray[Any]) -> Picture:
     is_decoded = page.photometric == PHOTOMETRIC.YCBCR and page.compression in (6, 7)  # By JPEG.
     if page.photometric not in (*_IN_RGB, *_IN_GREY) and not is_decoded:
-        kind = PHOTOMETRIC(page.photometric).name
+        kind = PHOTOMETRIC(page.photometric).name.replace("SEPARATED", "CMYK")
         raise UnreadableError(f"its colours are {kind}; save it as RGB or grey")
     if page.photometric == PHOTOMETRIC.PALETTE:
         assert page.colormap is not None

@@ -83,8 +83,8 @@ def read(path: Path, index: int, start: int) -> Picture:
     frame = _reader.frame(path, index, start)
     if frame.is_corrupt:
         raise UnreadableError("the frame is damaged")
-    is_deep = frame.format.components[0].bits > 8
-    grey, colour = ("gray16le", "rgb48le") if is_deep else ("gray", "rgb24")
+    bits = frame.format.components[0].bits  # Fewer than 16 are scaled up.
+    grey, colour = ("gray16le", "rgb48le") if bits > 8 else ("gray", "rgb24")
     pixels = frame.to_ndarray(format=grey if frame.format.name.startswith("gray") else colour)
     turned = np.rot90(pixels, round(frame.rotation / 90))
-    return Picture(np.array(turned, order="C"), 65535 if is_deep else None)
+    return Picture(np.array(turned, order="C"), 65535 if 8 < bits < 16 else None)

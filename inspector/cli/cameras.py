@@ -108,10 +108,15 @@ def _how_it_fits(setup: Setup, settings: GenicamSettings) -> list[str]:
         lines.append("Lost triggers cannot be counted; have the PLC match results by part id.")
     else:
         lines.append("Lost frames are found by their ids or their times.")
-    return [
-        *lines,
-        "Only the camera itself can tell the limits and the lines that its registers hold.",
-    ]
+    return lines
+
+
+def _given(settings: GenicamSettings) -> list[object]:
+    values = [*settings.model_dump(exclude_defaults=True).values(), *settings.nodes.values()]
+    values += [settings.trigger_line] * (settings.trigger == "line") + list(settings.region or ())
+    for part in (settings.strobe, settings.line_scan):
+        values += [value for _, value in part or ()]
+    return [each for each in values if each] + ["LineStart"] * bool(settings.line_scan)
 
 
 def check(line_file: Path | None, description: Path, as_json: bool) -> None:
@@ -125,8 +130,9 @@ def check(line_file: Path | None, description: Path, as_json: bool) -> None:
         setup.before_frames()
         setup.strobe_off()
     name = f"{nodes.vendor} {nodes.model}".replace("_", " ")
+    unconfirmed = nodes.unconfirmed(_given(settings))
     if as_json:
-        record = {"camera": name, "fits": not causes, "causes": causes}
+        record = {"camera": name, "fits": not causes, "causes": causes, "unconfirmed": unconfirmed}
         console.print_json(record | {"counts_triggers": bool(setup.counter)})
     if causes:
         raise CameraError(
@@ -135,6 +141,9 @@ def check(line_file: Path | None, description: Path, as_json: bool) -> None:
     if not as_json:
         for text in (f"{printable(line_file)} fits the {name}.", *_how_it_fits(setup, settings)):
             console.out.print(console.plain(text))
+        if unconfirmed:
+            text = f"The description leaves these to the camera: {', '.join(unconfirmed)}."
+            console.out.print(console.plain(f"{text} Check them in its data sheet."))
 
 
 def cameras(

@@ -1,6 +1,7 @@
 """Labelled frames: class folders, labelled recordings, or a table."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 from inspector.errors import UsageError
 from inspector.grading.tables import clean, fill_blocks, read_rows
 from inspector_drivers import recording
-from inspector_drivers.images import is_hidden, natural_key
+from inspector_drivers.images import find_files, is_hidden, natural_key
 from inspector_drivers.pictures import UnreadableError
 from inspector_drivers.stored_frames import StoredFrame, find_sources, list_frames, printable
 from inspector_models.grade import class_values
@@ -17,7 +18,7 @@ from inspector_models.grade import class_values
 DEFAULT_GRADE = "label"
 MAX_CLASSES = 100
 _MANIFESTS = ("manifest.csv", "manifest.xlsx")
-_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
+_SPLIT = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?)[ _-]?(set|data|images)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -157,12 +158,15 @@ def _from_folder(folder: Path, grades: Sequence[str]) -> Iterator[Sample]:
     if manifest and (len(grades) > 1 or not classes or _has_column(manifest, grades)):
         yield from _from_csv(manifest, grades)
         return
-    splits = [path.name for path in classes if path.name.casefold() in _SPLITS]
+    splits = [path.name for path in classes if _SPLIT.fullmatch(path.name)]
     if len(splits) > 1 or 0 < len(splits) == len(classes):
         raise UsageError(
             f"{folder} holds {' and '.join(splits)}, which are parts of a data set and no classes; "
             "give one of them"
         )
+    for path in entries:
+        if path.is_dir() and path not in classes and next(find_files(path, {""}), None):
+            raise UsageError(f"{path}: its files have no suffix, such as .png, so none is read")
     for path in filter(_is_recording, entries):
         yield from _from_recording(path, grades)
     groups = _manifest_groups(manifest) if manifest else {}

@@ -23,6 +23,10 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 
+_SUBTOTAL = re.compile(r".+ (total|ergebnis)", re.IGNORECASE)
+_ERROR = re.compile(r"#(N/A|NV|[A-ZÄÖÜ/0]{3,}[!?])")
+_NOT_WORKED_OUT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f>[^<]*</f>(<v ?/>|<v></v>)?</c>')
+
 Row = tuple[int, dict[str, str]]
 _Line = tuple[int, list[str]]
 
@@ -53,6 +57,10 @@ def read_rows(path: Path, required: Sequence[str]) -> list[Row]:
         row = dict(zip(columns, cells + [""] * len(columns), strict=False))
         if any(row.values()) and _names(cells) != columns and not _is_total(path, cells):
             rows.append((line, row))
+    for line, row in rows:
+        for name in (*required, "group"):
+            if _ERROR.fullmatch(cell := row.get(name.casefold(), "")):
+                raise UsageError(f"{path}, line {line}: '{name}' is the error {cell}")
     return rows
 
 
@@ -81,7 +89,8 @@ def _no_header(path: Path, key: str) -> UsageError:
 
 def _is_total(path: Path, cells: Sequence[str]) -> bool:
     first = next(filter(None, cells))
-    return bool(_TOTAL.fullmatch(first)) and not (path.parent / first).exists()
+    is_total = _TOTAL.fullmatch(first) or _SUBTOTAL.fullmatch(first)
+    return bool(is_total) and not (path.parent / first).exists()
 
 
 def _of_text(path: Path, key: str) -> Iterator[_Line]:
@@ -127,6 +136,9 @@ def _of_workbook(path: Path, key: str) -> list[_Line]:
         with zipfile.ZipFile(path) as archive:
             if sum(each.file_size for each in archive.infolist()) > MAX_BYTES:
                 raise ValueError(f"it is past the limit of {MAX_BYTES:,} bytes")
+            sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+            if any(_NOT_WORKED_OUT.search(archive.read(name)) for name in sheets):
+                raise ValueError("its formulas have no values yet; open it, and save it again")
         with path.open("rb") as file:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             for sheet in (each for each in book.worksheets if each.sheet_state == "visible"):

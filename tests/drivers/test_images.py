@@ -162,3 +162,19 @@ def test_a_format_that_is_not_read_is_named(tmp_path):
     (tmp_path / "broken.mp4").write_bytes(b"no video")
     assert [bool(frame.problem) for frame in read(tmp_path)] == [True, True]
     assert "HEIC" in read(tmp_path)[1].problem
+
+
+def test_ome_states_its_bits_and_channels_are_no_frames(tmp_path):
+    tifffile.imwrite(tmp_path / "1.tif", DEEP >> 2, ome=True, metadata={"SignificantBits": 14})
+    tifffile.imwrite(
+        tmp_path / "2.tif", np.moveaxis(RGB, 2, 0), imagej=True, metadata={"axes": "CYX"}
+    )
+    deep, *channels = read(tmp_path)
+    assert deep.white_level == 16383
+    assert all("3 separate channels" in frame.problem for frame in channels)
+
+
+def test_a_pnm_of_few_levels_is_scaled(tmp_path):
+    (tmp_path / "1.pgm").write_bytes(b"P5 2 1 100 " + bytes([40, 100]))
+    (tmp_path / "2.pgm").write_bytes(b"P2 2 1 100 40 100 ")
+    assert [frame.pixels.tolist() for frame in read(tmp_path)] == [[[102, 255]]] * 2

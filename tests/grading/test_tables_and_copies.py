@@ -97,3 +97,13 @@ def test_copies_share_a_group_and_are_named():
     assert [groups.index(each) for each in groups] == [0, 0, 2, 2, 4]
     assert "0.png and 1.png" in notes[0]
     assert notes[1] == "One image is in two classes: 2.png and 3.png"
+
+
+@pytest.mark.parametrize(("label", "cause"), [('="B"', "no values yet"), ("#N/A", "the error")])
+def test_a_cell_without_a_value_is_no_label(tmp_path, label, cause):
+    book = openpyxl.Workbook()
+    for row in (("file", "label"), ("1.png", "A"), ("2.png",), ("3.png", label), ("4.png",)):
+        book.active.append(row)
+    book.save(tmp_path / "labels.xlsx")
+    with pytest.raises(UsageError, match=cause):
+        read_data(tmp_path / "labels.xlsx", ["label"])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import inspector
+from inspector_drivers.stored_frames import list_frames
 from inspector_simulators import stone
 from inspector_simulators.mill import Mill, render
 
@@ -30,3 +31,9 @@ def test_a_model_of_format_3_has_its_standards_and_its_encoder():
     for fault, status in ((None, "ok"), ("crack", "defective"), ("halved", "defective")):
         slabs = (stone.render(line, "blue", "none", rng, fault)[0] for _ in range(10))
         assert [grader.inspect(each)["status"] for each in slabs].count(status) >= 6
+
+
+@pytest.mark.parametrize("name", ["recording-1-rgb16.mcap", "recording-2.mcap"])
+def test_colour_of_16_bits_in_either_format_of_recording(name):
+    (stored,) = list_frames([Path(__file__).parent / name])
+    np.testing.assert_array_equal(stored.read(0).pixels, 28 * np.arange(144).reshape(8, 6, 3))

@@ -6,6 +6,8 @@ What the description leaves to the camera's registers is taken to be there, and 
 import io
 import math
 import zipfile
+import zlib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -17,6 +19,7 @@ from inspector_drivers.genicam.settings import NodeValue
 
 _MAX_BYTES = 1 << 25
 _LONGEST_CHAIN = 20
+_CONDITIONS = ("IsImplemented", "IsAvailable")
 _KINDS: dict[str, Any] = {
     **dict.fromkeys(
         ("Integer", "IntReg", "MaskedIntReg", "IntConverter", "IntSwissKnife"), "integer"
@@ -34,7 +37,8 @@ def as_xml(content: bytes) -> bytes:
     """Return a description as a camera holds it, or as a tool saves it under the camera's name."""
     if content.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            content = archive.open(archive.namelist()[0]).read(_MAX_BYTES)
+            names = [name for name in archive.namelist() if name.lower().endswith(".xml")]
+            content = archive.open(names[0]).read(_MAX_BYTES)
     return content[max(content.find(b"<"), 0) :].rstrip(b"\0 \r\n")
 
 
@@ -43,7 +47,14 @@ def _parsed(path: Path) -> Element:
         raise CameraError(f"{path} is past the limit of {_MAX_BYTES:,} bytes")
     try:
         root = ElementTree.fromstring(as_xml(path.read_bytes()))
-    except (ElementTree.ParseError, zipfile.BadZipFile, IndexError, LookupError) as error:
+    except (
+        ElementTree.ParseError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        IndexError,
+        LookupError,
+    ) as error:
         raise CameraError(f"{path} is no GenICam description: {error}") from error
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
@@ -73,6 +84,12 @@ class DescribedNodes(Nodes):
             if each.tag in ("Enumeration", "Boolean")
         }
         self._values: dict[str, NodeValue] = {}
+        self._unconfirmed: list[tuple[str, NodeValue]] = []
+
+    def unconfirmed(self, values: Collection[object]) -> list[str]:
+        """Name those of these values that were set, and that only the camera can confirm."""
+        named = (f"{name} = {value}" for name, value in self._unconfirmed if value in values)
+        return list(dict.fromkeys(named))
 
     def exists(self, name: str) -> bool:
         return name in self._nodes and self._is_there(self._nodes[name])
@@ -106,9 +123,18 @@ class DescribedNodes(Nodes):
         if step and node.tag == "Integer" and (float(value) - least) % step:
             raise NodeError(f"the camera refuses {name} = {value}: it goes in steps of {step:g}")
         self._values[name] = value
+        entries = [each for each in node.iter("EnumEntry") if each.get("Name") == value]
+        is_number = _KINDS[node.tag] in ("integer", "float")
+        has_no_range = is_number and self._constant(node, "Max") is None
+        if has_no_range or any(map(self._is_left_open, entries)):
+            self._unconfirmed.append((name, value))
+
+    def _is_left_open(self, node: Element) -> bool:
+        conditions = (each for each in _CONDITIONS if node.find(f"p{each}") is not None)
+        return any(self._constant(node, each) is None for each in conditions)
 
     def _is_there(self, node: Element) -> bool:
-        return all(self._constant(node, each) != 0 for each in ("IsImplemented", "IsAvailable"))
+        return all(self._constant(node, each) != 0 for each in _CONDITIONS)
 
     def _constant(self, node: Element, what: str) -> float | None:
         """Return a property that stands in the description, itself or through other nodes."""

@@ -103,7 +103,7 @@ class Nodes(ABC):
         if facts.kind not in ("integer", "float"):
             checked: NodeValue = value
             return checked
-        if isinstance(value, str):
+        if isinstance(value, str | bool):
             raise NodeError(f"the camera refuses {name} = {value}: it takes a number")
         if not facts.least <= value <= facts.most:
             raise NodeError(f"{name} = {value:g} is outside {facts.least:g} to {facts.most:g}")

@@ -249,6 +249,9 @@ class Setup:
                 absences.append(NodeError(f"the camera has no node {lacking[0]}"))
                 continue
             try:
+                for step in way.needs:
+                    if self._nodes.facts(step.nodes[0]):
+                        self._nodes.check(step)
                 self._take(way.steps)
                 for step in way.later:
                     self._nodes.check(step)

@@ -45,7 +45,8 @@ class LineScan(StrictSettings):
     presence_lead_mm: Annotated[NotNegative, Field(le=2000)] = 0
     """How far the barrier stands before the scan line."""
     strip_lines: int = Field(64, ge=8, le=4096)
-    shortest_mm: Positive = 50
+    shortest_mm: Positive = 120
+    narrowest_mm: Positive = 120
     longest_mm: Positive = 3600
     gap_mm: Positive = 15
     """So much belt ends a slab."""
@@ -91,6 +92,8 @@ class GenicamSettings(StrictSettings):
 
     @model_validator(mode="after")
     def _can_work(self) -> Self:
+        if self.trigger == "line" and self.trigger_line == "Software":
+            raise ValueError('Software is no line; set trigger = "software"')
         if self.gain_db is not None and self.gain_raw is not None:
             raise ValueError("give gain_db or gain_raw, and not both")
         if self.line_scan and (self.strobe or self.trigger != "free"):

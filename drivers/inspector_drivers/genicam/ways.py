@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from inspector_drivers.frames import CameraError
 from inspector_drivers.names import unknown
 
+_PARTS = ("steps", "later", "needs")
+_NO_SETTINGS = ("each", "input_line")
 _MAKERS = ("standard", "basler", "flir", "ids", "allied", "hikrobot")
 
 
@@ -23,6 +25,7 @@ class Step(NamedTuple):
 class Way(NamedTuple):
     steps: list[Step]
     later: list[Step]
+    needs: list[Step]
     chunk: str | None
     reading: str | None
 
@@ -46,7 +49,8 @@ def step_of(nodes: str, value: Any, values: Mapping[str, Any]) -> Step:
     if not isinstance(value, str):
         return Step(names, [value], is_optional)
     if value.startswith("{") and value[1:-1] in values:
-        return Step(names, [values[value[1:-1]]], is_optional, value[1:-1])
+        key = value[1:-1]
+        return Step(names, [values[key]], is_optional, None if key in _NO_SETTINGS else key)
     return Step(names, [each.format_map(values) for each in value.split("|")], is_optional)
 
 
@@ -60,5 +64,5 @@ def ways_to(task: str, maker: str, values: Mapping[str, Any]) -> Iterator[Way]:
     for way in listed:
         for each in way.get("each", [""]):
             filled = {**values, "each": each.format_map(values)}
-            steps, later = (_steps(way.get(part, ()), filled) for part in ("steps", "later"))
-            yield Way(steps, later, way.get("chunk"), way.get("reading"))
+            steps, later, needs = (_steps(way.get(each, ()), filled) for each in _PARTS)
+            yield Way(steps, later, needs, way.get("chunk"), way.get("reading"))

@@ -13,9 +13,11 @@ from inspector_drivers.genicam.settings import LineScan
 from inspector_drivers.line_scan.ends import Array, ByBarrier, ByBelt, Ends
 
 _BORDER = 0.04  # Of the picture's longer side: the outline is looked for against so much belt.
-_LONGER = 1.15  # Than any so far: two slabs, whose gap was lost.
+_LONGER = 1.5  # Than any of late: two slabs, whose gap was lost.
+_LATELY, _ENOUGH = 50, 2  # Slabs.
 _STRIPS_A_GAP = 3  # A barrier is read once a strip.
 LOST = "Lines of this slab were lost; check the cable and the bandwidth"
+HIDDEN = "So many lines were lost that they may have held a slab"
 BEGAN_BEFORE = "The scan began on this slab"
 TOO_LONG = "The slab is longer than longest_mm, or the belt has changed"
 
@@ -25,6 +27,10 @@ class Strip(NamedTuple):
     end: int
     pixels: Array | None
     during: Span
+
+    @property
+    def lines(self) -> int:
+        return self.end - self.first
 
 
 class Cut(NamedTuple):
@@ -40,13 +46,13 @@ class Cutter:
     def __init__(self, scan: LineScan, white_level: int) -> None:
         self._scan = scan
         self._gap = max(scan.lines(scan.gap_mm), 4)
-        self._ends: Ends = ByBelt(white_level)
+        self._ends: Ends = ByBelt(white_level, 1000 * scan.narrowest_mm / scan.um_per_px, self._gap)
         if scan.presence_line:
             self._ends = ByBarrier(scan.lines(scan.presence_lead_mm))
             self._gap = max(self._gap, _STRIPS_A_GAP * scan.strip_lines)
         self._margin = self._gap // 2
         self._longest = scan.lines(scan.longest_mm)
-        self._longest_seen = 0
+        self._lengths: deque[int] = deque(maxlen=_LATELY)
         self._strips: deque[Strip] = deque()
         self._place = 0
         self._start: int | None = None
@@ -61,9 +67,13 @@ class Cutter:
 
     def add(self, pixels: Array, during: Span, is_present: bool | None = None) -> list[Cut]:
         """Take the next strip, whose pixels are kept."""
+        before = self._strips[-1] if self._strips and self._start is None else None
         first = self._keep(len(pixels), pixels, during)
         on_slab, was_on_slab = self._ends.look(pixels, is_present)
         cuts = []
+        shortest = min(self._lengths, default=self._longest // 4)
+        if before and before.pixels is None and before.lines >= shortest and not on_slab[0]:
+            cuts.append(Cut(before.during, [], HIDDEN))
         if was_on_slab:
             if not self._is_told:
                 cuts.append(Cut(Span(-np.inf, during.latest_s), [], BEGAN_BEFORE))
@@ -109,6 +119,9 @@ class Cutter:
         while self._strips and self._strips[0].end < needed - self._margin - self._ends.lead_lines:
             self._strips.popleft()
         first, self._place = self._place, self._place + lines
+        if pixels is None and self._strips and self._strips[-1].pixels is None:
+            earlier = self._strips.pop()
+            first, during = earlier.first, Span(earlier.during.earliest_s, during.latest_s)
         self._strips.append(Strip(first, self._place, pixels, during))
         return first
 
@@ -119,10 +132,12 @@ class Cutter:
     def _slab_goes_on(self, first: int, end: int) -> Iterator[Cut]:
         self._start = first if self._start is None else self._start
         self._end, self._belt_since = end, False
-        length, usual = end - self._start, _LONGER * self._longest_seen or self._longest
-        if length <= min(usual, self._longest):
+        length = end - self._start
+        is_known = len(self._lengths) >= _ENOUGH
+        if length <= min(_LONGER * max(self._lengths) if is_known else length, self._longest):
             return
-        if not self._is_told and (lost := self._lost_within(self._start, end)):
+        lost = [each for each in self._lost_within(self._start, end) if each.lines >= self._gap]
+        if lost and not self._is_told:
             yield self._missed(LOST)
             self._start = lost[-1].end
         elif length > self._longest:
@@ -138,7 +153,7 @@ class Cutter:
         if start is None or not self._belt_since or place - end < self._gap:
             return
         is_slab = end - start >= self._scan.lines(self._scan.shortest_mm)
-        if is_slab and self._ends.is_sure and not self._is_told:
+        if is_slab and not self._is_told:
             yield self._whole(start, end)
         self._start, self._is_told = None, False
 
@@ -147,7 +162,7 @@ class Cutter:
             return self._missed(BEGAN_BEFORE)
         if self._lost_within(start - self._margin, end + self._margin):
             return self._missed(LOST)
-        self._longest_seen = max(self._longest_seen, end - start)
+        self._lengths.append(end - start)
         first, last = start - self._margin, end + self._margin
         lines = [
             each.pixels[max(first - each.first, 0) : last - each.first]

@@ -24,7 +24,9 @@ def _number(where: str, column: str, cell: str) -> float:
 def _sieve_um(where: str, cell: str) -> float:
     text = _SPACES.sub("", cell).removesuffix("µm").removesuffix("μm").removesuffix("um")
     if _THOUSANDS.fullmatch(text):
-        raise UsageError(f"{where}: the sieve '{cell}' may have thousands or decimals; write 1250")
+        raise UsageError(
+            f"{where}: the sieve '{cell}' may have thousands or decimals; write whole µm, with no separator"
+        )
     sieve = _number(where, "sieve_um", text)
     if not 10 <= sieve < 1e6:
         raise UsageError(f"{where}: give the sieve in whole µm")
@@ -59,5 +61,7 @@ def read(table: Path) -> dict[Path, list[tuple[float, float]]]:
         if (kept := [each for each in results if 5 <= each[1] <= 95])
     }
     if not usable:
-        raise UsageError(f"{table} has no sieve that 5 to 95 per cent pass")
+        raise UsageError(
+            f"{table} has no sieve that 5 to 95 per cent pass; give per cent, and no fractions"
+        )
     return usable
