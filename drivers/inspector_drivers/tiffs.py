@@ -16,8 +16,8 @@ from inspector_drivers.pictures import Picture, UnreadableError, check_size, in_
 _IN_RGB = (PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
 _IN_GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 _ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
-# As ImageJ and OME describe a stack.
-_CHANNELS = re.compile(r'(?:\nchannels=|SizeC=")([2-9]|\d\d+)')
+# As OME and ImageJ describe a stack. Some writers call any plain stack's frames channels.
+_CHANNELS = re.compile(r'SizeC="([2-4])"|channels=([2-9])\n(?s:.*)(?:=composite|frames=|slices=)')
 _SIGNIFICANT_BITS = re.compile(r'SignificantBits="(1[0-4])"')
 _NO_FRAME = tifffile.FILETYPE.REDUCEDIMAGE | tifffile.FILETYPE.MASK
 
@@ -49,7 +49,9 @@ def read(path: Path, offset: int = 0, place: int = 0) -> Picture:
     with tifffile.TiffFile(path) as file:
         described = file.pages.first.description
         if (channels := _CHANNELS.search(described)) and file.pages.first.samplesperpixel == 1:
-            raise UnreadableError(f"it has {channels[1]} separate channels; save one, or RGB")
+            raise UnreadableError(
+                f"it has {channels[1] or channels[2]} separate channels; save one, or RGB"
+            )
         if offset:
             file.filehandle.seek(offset)
             page = tifffile.TiffPage(file, index=0)

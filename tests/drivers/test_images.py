@@ -167,7 +167,7 @@ def test_a_format_that_is_not_read_is_named(tmp_path):
 def test_ome_states_its_bits_and_channels_are_no_frames(tmp_path):
     tifffile.imwrite(tmp_path / "1.tif", DEEP >> 2, ome=True, metadata={"SignificantBits": 14})
     tifffile.imwrite(
-        tmp_path / "2.tif", np.moveaxis(RGB, 2, 0), imagej=True, metadata={"axes": "CYX"}
+        tmp_path / "2.tif", np.moveaxis(RGB, 2, 0), imagej=True, metadata={"mode": "composite"}
     )
     deep, *channels = read(tmp_path)
     assert deep.white_level == 16383

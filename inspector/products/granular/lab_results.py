@@ -25,7 +25,7 @@ def _sieve_um(where: str, cell: str) -> float:
     text = _SPACES.sub("", cell).removesuffix("µm").removesuffix("μm").removesuffix("um")
     if _THOUSANDS.fullmatch(text):
         raise UsageError(
-            f"{where}: the sieve '{cell}' may have thousands or decimals; write whole µm, with no separator"
+            f"{where}: the sieve '{cell}' may have thousands or decimals; write digits only"
         )
     sieve = _number(where, "sieve_um", text)
     if not 10 <= sieve < 1e6:
