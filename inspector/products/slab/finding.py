@@ -13,6 +13,7 @@ from inspector_models.arrays import Array
 _RIM_PATCHES = 20
 _SAMPLES = 12
 _DARK = 70
+_RAIL_CONTRAST, _RIBBED = 20, 1.5
 _WITH_RAIL = (1.04, 1.3)  # Times the slab's area.
 _FLAWLESS = 0.96  # Of an outline.
 _STRAYS = 0.04  # Of the frame: a reference patch, and dirt.
@@ -66,10 +67,15 @@ def _may_hide_a_slab(samples: Array, known_belt: Colour | None) -> bool:
     return bool(known_belt or middle < _DARK or is_unlike or is_framed)
 
 
-def _has_uneven_rim(samples: Array) -> bool:
-    """Say whether rails or rollers may be in view."""
-    low, high = np.quantile(samples[:_RIM_PATCHES, :, 1], (0.15, 0.85))
-    return bool(high - low > CLEAR_CONTRAST)
+def _may_show_conveyor(samples: Array) -> bool:
+    """A rail is an even side unlike the next, and rollers make two opposite sides uneven."""
+    sides = samples[:_RIM_PATCHES, :, 1].reshape(4, -1)
+    levels, spreads = sides.mean(axis=1), sides.std(axis=1)
+    is_rail = (spreads < LEAST_CONTRAST) & (np.abs(levels - levels[::-1]) > _RAIL_CONTRAST)
+    is_ribbed = (
+        spreads.reshape(2, 2).min(axis=1) > _RIBBED * spreads.reshape(2, 2).max(axis=1)[::-1]
+    )
+    return bool(is_rail.any() or is_ribbed.any() or spreads.min() > CLEAR_CONTRAST)
 
 
 def _is_mixed(plan: Array, small: Array) -> bool:
@@ -169,7 +175,7 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     samples = rgb[_patches(*rgb.shape[:2])].astype(np.float32)
     belts = _belt_candidates(samples, known_belt)
     may_hide = _may_hide_a_slab(samples, known_belt)
-    if not (belts or may_hide or _has_uneven_rim(samples)):
+    if not (belts or may_hide or _may_show_conveyor(samples)):
         return Outline()
     small = outline.overview(rgb)
     ways = conveyor.find(small)
