@@ -40,4 +40,4 @@ class ImageError(ValueError):
 
 def need_linux() -> None:
     if sys.platform != "linux":
-        raise UsageError("a line and its camera run on Linux only; the other commands work here")
+        raise UsageError("a line and its camera run on Linux only")

@@ -1,25 +1,17 @@
 """Find the slab on its belt, or say that the frame is all stone, all belt, or in doubt."""
 
-from functools import lru_cache
-
 import cv2
 import numpy as np
 
-from inspector.products.slab import conveyor, light, outline, rectangles, silhouettes
+from inspector.products.slab import conveyor, light, outline, rectangles, rims, silhouettes
 from inspector.products.slab.outline import Colour, Outline
 from inspector.products.slab.silhouettes import CLEAR_CONTRAST, LEAST_CONTRAST
 from inspector_models.arrays import Array
 
-_RIM_PATCHES = 20
-_SAMPLES = 12
-_DARK = 70
-_RAIL_CONTRAST, _RIBBED = 20, 1.5
 _WITH_RAIL = (1.04, 1.3)  # Times the slab's area.
 _FLAWLESS = 0.96  # Of an outline.
 _STRAYS = 0.04  # Of the frame: a reference patch, and dirt.
-_EVEN_RIM = 0.7  # Of its patches.
 _LEAST_LIGHT = 0.75
-_UNLIKE = 1.6  # In brightness, between the rim and the inside.
 _LEAST_SURROUND = 0.25
 _MANY_THINGS = 15
 _LEAST_THING, _LEAST_RAGGED_THING = 0.008, 0.08  # Of the frame.
@@ -28,68 +20,18 @@ _EMPTY = Outline(shows_conveyor=True)
 _IN_DOUBT = Outline(in_doubt=True, shows_something=True)
 
 
-@lru_cache(maxsize=8)
-def _patches(height: int, width: int) -> tuple[Array, Array]:
-    """Return the sample points of short strokes: twenty along the frame's rim, then 36 inside."""
-    stroke = np.linspace(0, 0.04, _SAMPLES)
-    along = np.linspace(0, 0.96, _RIM_PATCHES // 4)[:, None] + stroke
-    grid = np.linspace(0.12, 0.84, 6)[:, None] + stroke
-    low = np.zeros_like(along)
-    high = np.ones_like(along)
-    ys = np.concatenate([low, high, along, along, np.repeat(grid, 6, axis=0)])
-    xs = np.concatenate([along, along, low, high, np.tile(grid, (6, 1))])
-    return np.rint(ys * (height - 1)).astype(int), np.rint(xs * (width - 1)).astype(int)
-
-
-def _belt_candidates(samples: Array, known: Colour | None) -> list[Array]:
-    """Return the colours of the rim that are flat and stand apart from the inside."""
-    colours = samples.mean(axis=1)
-    spreads = np.abs(samples - colours[:, None])[:_RIM_PATCHES].mean(axis=(1, 2))
-    apart = np.abs(colours[:_RIM_PATCHES, None] - colours).max(axis=2)
-    to_inside = np.sort(apart[:, _RIM_PATCHES:], axis=1)
-    alike = (apart[:, :_RIM_PATCHES] < 0.3 * to_inside[:, -1:]).mean(axis=1)
-    surrounds = (alike > 0.5) & (to_inside[:, -1] > np.maximum(LEAST_CONTRAST, 6 * spreads))
-    shows = to_inside[:, 18] > np.maximum(CLEAR_CONTRAST, 8 * spreads)
-    candidates = [] if known is None else [np.array(known, np.float32)]
-    for patch in sorted(np.flatnonzero(surrounds | shows), key=lambda patch: -alike[patch]):
-        least_difference = 0.3 * to_inside[patch, -1]
-        if all(np.abs(colours[patch] - other).max() > least_difference for other in candidates):
-            candidates.append(colours[patch])
-    return candidates[:3]
-
-
-def _may_hide_a_slab(samples: Array, known_belt: Colour | None) -> bool:
-    levels = samples.mean(axis=(1, 2))
-    rim, inside = np.sort(levels[:_RIM_PATCHES]), np.sort(levels[_RIM_PATCHES:])
-    middle = rim[_RIM_PATCHES // 2]
-    is_unlike = max(inside[-2] / (middle + 1), middle / (inside[1] + 1)) > _UNLIKE
-    is_framed = np.ptp(inside[1:-1]) > _UNLIKE * np.ptp(rim) + LEAST_CONTRAST
-    return bool(known_belt or middle < _DARK or is_unlike or is_framed)
-
-
-def _may_show_conveyor(samples: Array) -> bool:
-    """A rail is an even side unlike the next, and rollers make two opposite sides uneven."""
-    sides = samples[:_RIM_PATCHES, :, 1].reshape(4, -1)
-    levels, spreads = sides.mean(axis=1), sides.std(axis=1)
-    is_rail = (spreads < LEAST_CONTRAST) & (np.abs(levels - levels[::-1]) > _RAIL_CONTRAST)
-    is_ribbed = (
-        spreads.reshape(2, 2).min(axis=1) > _RIBBED * spreads.reshape(2, 2).max(axis=1)[::-1]
-    )
-    return bool(is_rail.any() or is_ribbed.any() or spreads.min() > CLEAR_CONTRAST)
-
-
 def _is_mixed(plan: Array, small: Array) -> bool:
     """Say whether what was found may be a rail, or a conveyor with the slab somewhere on it."""
     green = small[::2, ::2, 1][plan[::2, ::2] > 0]
     low, high = np.quantile(green, (0.25, 0.99)) + LEAST_CONTRAST
     is_strip = plan.mean() < silhouettes.RAIL
-    return bool((is_strip or high > _UNLIKE * low) and outline.border_share(plan))
+    return bool((is_strip or high > rims.UNLIKE * low) and outline.border_share(plan))
 
 
 def _is_conveyor(plan: Array, small: Array) -> bool:
     """Say whether what was found is dark, runs through the view, and has bright things on it."""
     middle, high = np.quantile(small[::2, ::2, 1][plan[::2, ::2] > 0], (0.5, 0.99))
-    return bool(outline.border_share(plan) > 0.3 and middle < _DARK and high > 2 * _DARK)
+    return bool(outline.border_share(plan) > 0.3 and middle < rims.DARK and high > 2 * rims.DARK)
 
 
 def _is_same(plan: Array, other: Array) -> bool:
@@ -119,8 +61,8 @@ def _seen_as(
     view = np.ascontiguousarray(small[seen.window])
     if seen.ground is not None:
         belts = [np.ascontiguousarray(seen.ground[seen.window])]
-    elif known_belt or _has_even_rim(view):
-        belts = _belt_candidates(view[_patches(*view.shape[:2])].astype(np.float32), known_belt)
+    elif known_belt or rims.is_even(rims.sampled(view)):
+        belts = rims.belt_candidates(rims.sampled(view), known_belt)
     else:
         return None
     found = silhouettes.find(view, belts, bool(known_belt))
@@ -152,11 +94,6 @@ def _seen_as(
     return None
 
 
-def _has_even_rim(view: Array) -> bool:
-    levels = view[_patches(*view.shape[:2])][:_RIM_PATCHES].mean(axis=(1, 2))
-    return bool(np.mean(np.abs(levels - np.median(levels)) < CLEAR_CONTRAST / 2) > _EVEN_RIM)
-
-
 def _is_belt(colour: Array, belt: Colour, least_light: float = _LEAST_LIGHT) -> bool:
     """A belt is its own colour in any light; stone that fills the frame is not."""
     lamp = colour.sum() / max(sum(belt), 1)
@@ -172,10 +109,10 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
     """Return the slab's outline; the whole frame where no edge of a slab shows."""
     if min(rgb.shape[:2]) < 32:
         return Outline()
-    samples = rgb[_patches(*rgb.shape[:2])].astype(np.float32)
-    belts = _belt_candidates(samples, known_belt)
-    may_hide = _may_hide_a_slab(samples, known_belt)
-    if not (belts or may_hide or _may_show_conveyor(samples)):
+    samples = rims.sampled(rgb)
+    belts = rims.belt_candidates(samples, known_belt)
+    may_hide = rims.may_hide_a_slab(samples, known_belt)
+    if not (belts or may_hide or rims.may_show_conveyor(samples)):
         return Outline()
     small = outline.overview(rgb)
     ways = conveyor.find(small)
@@ -194,7 +131,7 @@ def find_slab(rgb: Array, known_belt: Colour | None) -> Outline:
 def _is_without_rail(found: Outline, first: Outline) -> bool:
     """Say whether the first outline is a rail, or the slab with some of one."""
     if found.plan is None or first.plan is None:
-        return found.shows_conveyor
+        return found.shows_conveyor and not outline.is_whole_tile(first)
     return (
         outline.is_whole_tile(found)
         and _WITH_RAIL[0] < first.plan.sum() / found.plan.sum() < _WITH_RAIL[1]
